@@ -1,0 +1,3 @@
+from dialsumm.cli import main
+
+main()

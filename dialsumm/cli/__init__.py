@@ -1,0 +1,52 @@
+"""The `dialsumm` command. Each module here is a subcommand that imports what it needs in `run`."""
+
+import argparse
+import logging
+import os
+import sys
+from importlib import import_module
+
+from dialsumm.errors import UserError
+from dialsumm_eval import InputError
+
+COMMANDS = ["score"]
+
+
+def main(argv: list[str] | None = None) -> None:
+    args = _parse(argv)
+    _set_up_logging()
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except (UserError, InputError) as error:
+        sys.exit(f"error: {error}")
+    except BrokenPipeError:  # the reader of our output, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="dialsumm", description="Train, run and compare dialogue summarizers."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}")
+        command = commands.add_parser(
+            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+        )
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser.parse_args(argv)
+
+
+def _set_up_logging() -> None:
+    """Progress and warnings go to standard error, from the first process alone."""
+    level = logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR
+    for package in ("dialsumm", "dialsumm_eval"):
+        logger = logging.getLogger(package)
+        logger.handlers = [logging.StreamHandler()]
+        logger.setLevel(level)

@@ -1,0 +1,5 @@
+"""From files to dialogues, and from dialogues to batches of tokens."""
+
+from dialsumm.data.files import is_dataset, read
+
+__all__ = ["is_dataset", "read"]

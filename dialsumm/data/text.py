@@ -1,0 +1,36 @@
+"""Text files as people save them, and spacing in Chinese text."""
+
+import re
+from pathlib import Path
+
+from dialsumm.errors import UserError
+
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
+CHINESE = "\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"  # characters and punctuation
+
+_SPACES_BESIDE_CHINESE = re.compile(f"(?<=[{CHINESE}]) +|(?<! ) +(?=[{CHINESE}])")
+
+
+def read_text(path: str | Path) -> str:
+    """A file's text, with every line ending as a newline."""
+    from charset_normalizer import from_bytes
+
+    try:
+        content = Path(path).read_bytes()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
+    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if decoded is None:
+        raise UserError(f"{path} is not text in a known encoding. Save it as UTF-8.")
+    return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_lines(path: str | Path) -> list[str]:
+    """A file's lines, blank ones too."""
+    text = read_text(path)
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def close_up_chinese(text: str) -> str:
+    """Remove the spaces that a word segmenter or a tokenizer put round Chinese characters."""
+    return _SPACES_BESIDE_CHINESE.sub("", text)

@@ -1,0 +1,19 @@
+"""The error that users are meant to see."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class UserError(Exception):
+    """A mistake that the user can mend. The message names the cause and the mend."""
+
+
+def suggestion(wrong: str, known: Iterable[str]) -> str:
+    """A sentence with the nearest known name, or nothing if none is near."""
+    nearest = get_close_matches(wrong, list(known), n=1, cutoff=0.5)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
