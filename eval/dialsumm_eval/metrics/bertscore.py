@@ -1,0 +1,47 @@
+"""BERTScore F1 (Zhang et al., 2020), with no IDF weights and no rescaling."""
+
+from itertools import chain
+
+from dialsumm_eval.corpus import Corpus
+from dialsumm_eval.metrics import Measurement
+from dialsumm_eval.metrics.encoder import Encoder
+
+# The layers that the metric's authors tuned, by the last part of the model's name.
+TUNED_LAYERS = {
+    "bart-base": 6,
+    "bart-large": 10,
+    "bart-large-mnli": 11,
+    "bert-base-chinese": 8,
+    "bert-base-multilingual-cased": 9,
+    "bert-base-uncased": 9,
+    "bert-large-uncased": 18,
+    "deberta-base-mnli": 9,
+    "deberta-large-mnli": 18,
+    "deberta-xlarge-mnli": 40,
+    "distilbert-base-multilingual-cased": 5,
+    "distilbert-base-uncased": 5,
+    "distilroberta-base": 5,
+    "roberta-base": 10,
+    "roberta-large": 17,
+    "roberta-large-mnli": 19,
+    "xlm-roberta-base": 9,
+    "xlm-roberta-large": 17,
+}
+
+
+def measure(corpus: Corpus, encoder: Encoder) -> Measurement:
+    pairs = corpus.pairs()
+    tokens = encoder.tokenize(chain.from_iterable(pairs))
+    scores = [0.0] * len(pairs)
+    for index, predicted, expected in encoder.embed_pairs(pairs, tokens, "BERTScore"):
+        similarity = (predicted @ expected.T).numpy()  # (prediction tokens, reference tokens)
+        # As in the authors' code, [CLS] and [SEP] can be matched but are not averaged over.
+        rows, columns = (~encoder.is_mark[tokens[text]] for text in pairs[index])
+        precision = float(similarity.max(axis=1)[rows].mean())
+        recall = float(similarity.max(axis=0)[columns].mean())
+        if precision > 0 and recall > 0:
+            scores[index] = min(2 * precision * recall / (precision + recall), 1.0)
+    return Measurement(
+        {"bertscore": corpus.combine(scores)},
+        {**encoder.settings, "idf": "no", "rescale": "no", "refs": corpus.describe_references()},
+    )

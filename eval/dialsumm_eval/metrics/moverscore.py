@@ -1,0 +1,71 @@
+"""MoverScore (Zhao et al., 2019), version 2: the cost of moving one text's tokens to another's."""
+
+import string
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import ot
+import torch
+
+from dialsumm_eval.corpus import Corpus
+from dialsumm_eval.metrics import Measurement
+from dialsumm_eval.metrics.encoder import Encoder, Tokens
+
+_PUNCTUATION = frozenset(string.punctuation)
+
+
+def measure(corpus: Corpus, encoder: Encoder, formula: str) -> Measurement:
+    pairs = corpus.pairs()
+    tokens = encoder.tokenize(chain.from_iterable(pairs))
+    is_word = _words(encoder)
+    prediction_idf = _idf(corpus.predictions, tokens, len(is_word))
+    reference_idf = _idf(list(chain.from_iterable(corpus.references)), tokens, len(is_word))
+
+    def mass(text: str, idf: np.ndarray) -> np.ndarray:
+        # A lone text has no IDF, and "?!" has no words: then tokens weigh the same.
+        ids = tokens[text]
+        choices = (idf[ids] * is_word[ids], is_word[ids], ~encoder.is_mark[ids])
+        return next(weights / weights.sum() for weights in choices if weights.any())
+
+    scores = [0.0] * len(pairs)
+    for index, predicted, expected in encoder.embed_pairs(pairs, tokens, "MoverScore"):
+        prediction, reference = pairs[index]
+        # In fp32 this form of the distance puts equal vectors 5e-4 apart.
+        cost = torch.cdist(
+            predicted.double(), expected.double(), compute_mode="use_mm_for_euclid_dist"
+        ).numpy()
+        plan = ot.emd(
+            mass(prediction, prediction_idf),
+            mass(reference, reference_idf),
+            cost,
+            numItermax=10_000_000,
+        )
+        distance = float((plan * cost).sum())
+        scores[index] = 1 / (1 + distance) if formula == "inverse" else 1 - distance
+    return Measurement(
+        {"moverscore": corpus.combine(scores)},
+        {
+            **encoder.settings,
+            "idf": "corpus",
+            "formula": formula,
+            "refs": corpus.describe_references(),
+        },
+    )
+
+
+def _words(encoder: Encoder) -> np.ndarray:
+    """Which tokens of the vocabulary carry weight: not marks, `##` pieces or ASCII punctuation."""
+    is_word = ~encoder.is_mark
+    for piece, index in encoder.tokenizer.get_vocab().items():
+        # Other vocabularies than BERT's spell the space before a token as Ġ or ▁.
+        if piece.startswith("##") or piece.lstrip("Ġ▁") in _PUNCTUATION:
+            is_word[index] = False
+    return is_word
+
+
+def _idf(texts: Sequence[str], tokens: Tokens, vocabulary: int) -> np.ndarray:
+    frequency = np.zeros(vocabulary)
+    for text in texts:
+        frequency[tokens[text]] += 1  # a repeated index adds once
+    return np.log((len(texts) + 1) / (frequency + 1))
