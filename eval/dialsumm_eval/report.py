@@ -149,6 +149,14 @@ class Report:
                 )
 
 
+def pooled_scores(reports: Sequence[Report]) -> dict[str, float]:
+    """The scores of several reports' examples taken together, such as those of all roles."""
+    return {
+        name: resampling.total(name, np.vstack([report.statistics[name] for report in reports]))
+        for name in reports[0].statistics
+    }
+
+
 def _interval(samples: np.ndarray, confidence: float) -> tuple[float, float]:
     low, high = np.quantile(samples, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)

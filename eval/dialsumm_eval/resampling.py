@@ -38,6 +38,8 @@ def randomization(
     system: Statistics, baseline: Statistics, trials: int, seed: int
 ) -> dict[str, float]:
     """Two-sided p-values by paired approximate randomization (Riezler and Maxwell, 2005)."""
+    system = {name: _swappable(name, rows) for name, rows in system.items()}
+    baseline = {name: _swappable(name, rows) for name, rows in baseline.items()}
     rng, count = np.random.default_rng(seed), _count(system)
     swaps = (rng.integers(2, size=count) for _ in range(trials))
     moved = _sums({name: baseline[name] - rows for name, rows in system.items()}, swaps)
@@ -49,6 +51,19 @@ def randomization(
         as_large = int(np.sum(np.abs(chance) >= abs(observed) - 1e-9))  # rounding breaks no tie
         p_values[name] = (as_large + 1) / (trials + 1)
     return p_values
+
+
+def _swappable(name: str, rows: np.ndarray) -> np.ndarray:
+    """Restate a ratio as a mean of its examples' influence; a mean stays as it is.
+
+    Swapping denominators too would call any rare event significant for the terser system.
+    """
+    if name == "bleu":
+        return rows
+    part, whole = rows.T
+    ratio = total(name, rows) / 100
+    influence = (part - ratio * whole) / (whole.mean() or 1)
+    return np.column_stack([ratio + influence, np.ones(len(rows))])
 
 
 def _count(statistics: Statistics) -> int:

@@ -16,11 +16,12 @@ _PUNCTUATION = frozenset(string.punctuation)
 
 
 def measure(corpus: Corpus, encoder: Encoder, formula: str) -> Measurement:
-    pairs = corpus.pairs()
+    # The authors lower-case the text even for a cased encoder.
+    pairs = [(prediction.lower(), reference.lower()) for prediction, reference in corpus.pairs()]
     tokens = encoder.tokenize(chain.from_iterable(pairs))
     is_word = _words(encoder)
-    prediction_idf = _idf(corpus.predictions, tokens, len(is_word))
-    reference_idf = _idf(list(chain.from_iterable(corpus.references)), tokens, len(is_word))
+    prediction_idf = _idf([text.lower() for text in corpus.predictions], tokens, len(is_word))
+    reference_idf = _idf([reference for _, reference in pairs], tokens, len(is_word))
 
     def mass(text: str, idf: np.ndarray) -> np.ndarray:
         # A lone text has no IDF, and "?!" has no words: then tokens weigh the same.
@@ -47,6 +48,7 @@ def measure(corpus: Corpus, encoder: Encoder, formula: str) -> Measurement:
         {"moverscore": corpus.combine(scores)},
         {
             **encoder.settings,
+            "case": "lower",
             "idf": "corpus",
             "formula": formula,
             "refs": corpus.describe_references(),

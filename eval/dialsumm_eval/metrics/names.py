@@ -1,0 +1,91 @@
+"""Whether a summary names the right people, which ROUGE hardly notices.
+
+A person is a speaker of the dialogue, or a capitalised English given name. No model is used.
+"""
+
+import numpy as np
+import regex
+from faker.providers.person.en import Provider
+
+from dialsumm_eval.corpus import Corpus, Turns
+from dialsumm_eval.metrics import Measurement
+from dialsumm_eval.protocols import WORD
+
+SCORES = ("name_precision", "name_recall", "name_invented")
+
+_CALENDAR = {"January", "April", "May", "June", "August", "Tuesday", "Sunday", "Easter"}
+_GIVEN_NAMES = frozenset(Provider.first_names) - _CALENDAR
+_TITLES = {"mr", "mrs", "ms", "miss", "dr", "prof", "the"}
+_BEFORE_A_THING = {"a", "an", "the", "in", "new"}  # "in Paris", "New York"
+_NUMBERED = regex.compile(r"Person\d+")  # DialogSum's #Person1#
+
+Words = tuple[str, ...]
+
+
+def measure(corpus: Corpus) -> Measurement:
+    assert corpus.dialogues is not None
+    rows = []
+    for prediction, references, turns in zip(
+        corpus.predictions, corpus.references, corpus.dialogues, strict=True
+    ):
+        cast = _Cast(turns)
+        named = cast.named_in(prediction)
+        expected = [cast.named_in(reference) for reference in references]
+        if corpus.multi_reference == "max":
+            expected = [max(expected, key=lambda people: _overlap(named, people))]
+        right = sum(len(named & people) for people in expected) / len(expected)
+        wanted = sum(map(len, expected)) / len(expected)
+        invented = len(named - cast.present)
+        rows.append([(right, len(named)), (right, wanted), (invented, len(named))])
+    table = np.array(rows, dtype=float)  # (examples, scores, 2)
+    return Measurement(
+        {name: table[:, column] for column, name in enumerate(SCORES)},
+        {"people": "speakers+given-names", "refs": corpus.describe_references()},
+    )
+
+
+class _Cast:
+    """The people of one dialogue. A person is identified by their name's case-folded words."""
+
+    def __init__(self, turns: Turns) -> None:
+        speakers = {_fold(speaker) for speaker, _ in turns} - {()}
+        # "Ann" or "Lee" stands for the speaker Ann Lee, unless it could be another speaker.
+        self.aliases: dict[Words, Words] = {}
+        for speaker in speakers:
+            for word in set(speaker) - _TITLES:
+                if len(word) > 2 and sum(word in other for other in speakers) == 1:
+                    self.aliases[word,] = speaker
+        self.aliases.update({speaker: speaker for speaker in speakers})
+        self.lengths = sorted({len(alias) for alias in self.aliases}, reverse=True)
+        self.uncapitalised = {w for name, _ in turns for w in WORD.findall(name) if w.islower()}
+        self.present = speakers | {
+            (word,) for turn in turns for part in turn for word in _fold(part)
+        }
+
+    def named_in(self, summary: str) -> set[Words]:
+        words, folded = WORD.findall(summary), _fold(summary)
+        caseless = summary.islower()  # an uncased model's output, where "ann" has to count
+        people, position = set(), 0
+        while position < len(words):
+            word = words[position]
+            like_a_name = caseless or not word.islower() or word in self.uncapitalised
+            spans = (folded[position : position + length] for length in self.lengths)
+            alias = next((span for span in spans if span in self.aliases), ())
+            if alias and like_a_name:
+                people.add(self.aliases[alias])
+                position += len(alias)
+                continue
+            if _NUMBERED.fullmatch(word.capitalize()) or (
+                word in _GIVEN_NAMES and not (position and folded[position - 1] in _BEFORE_A_THING)
+            ):
+                people.add((folded[position],))
+            position += 1
+        return people
+
+
+def _fold(text: str) -> Words:
+    return tuple(word.casefold() for word in WORD.findall(text))
+
+
+def _overlap(first: set[Words], second: set[Words]) -> float:
+    return len(first & second) / len(first | second) if first or second else 1.0
