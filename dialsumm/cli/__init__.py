@@ -6,15 +6,17 @@ import os
 import sys
 from importlib import import_module
 
+from dialsumm import hardware
 from dialsumm.errors import UserError
 from dialsumm_eval import InputError
 
-COMMANDS = ["score"]
+COMMANDS = ["demo", "train", "summarize", "score", "inspect", "leaderboard", "recipes"]
 
 
 def main(argv: list[str] | None = None) -> None:
     args = _parse(argv)
     _set_up_logging()
+    hardware.keep_freed_memory()
     try:
         args.run(args)
         sys.stdout.flush()

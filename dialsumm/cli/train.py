@@ -1,0 +1,34 @@
+"""Train a recipe, then summarize and score its test set. Run it again to resume."""
+
+import argparse
+import logging
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recipe", help="a YAML file, or a name from `dialsumm recipes list`")
+    add_overrides(parser)
+
+
+def add_overrides(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "overrides",
+        nargs=argparse.REMAINDER,
+        metavar="KEY=VALUE",
+        help="such as train.lr=1e-4 or --rac.lambda=0.3",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from dialsumm.experiment.recipe import load_recipe
+
+    recipe = load_recipe(args.recipe, args.overrides)  # a typo should not wait for torch
+
+    from dialsumm.experiment.results import read_entries
+    from dialsumm.experiment.run import run_recipe
+    from dialsumm_eval.leaderboard import render_text
+
+    if folder := run_recipe(recipe):
+        print(render_text(read_entries(folder)))
+        log.info("The run is in %s.", folder.path)

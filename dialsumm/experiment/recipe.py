@@ -1,0 +1,179 @@
+"""A recipe: everything that decides an experiment, checked before any work."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from dialsumm.data.text import read_text
+from dialsumm.dialogue import SPEAKERS
+from dialsumm.errors import UserError, suggestion
+from dialsumm.settings import (
+    DataSettings,
+    DecodeSettings,
+    EvalSettings,
+    ModelSettings,
+    RacSettings,
+    Section,
+    TrainSettings,
+)
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the recipes inside the package; a checkout has them beside it.
+BUNDLED = (_PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent) / "recipes"
+
+Tree = dict[str, Any]
+
+
+class Recipe(Section):
+    name: str
+    output_dir: str
+    seed: int = Field(42, ge=0, lt=2**32)
+    data: DataSettings = DataSettings()
+    model: ModelSettings
+    rac: RacSettings | None = None
+    train: TrainSettings = TrainSettings()
+    decode: DecodeSettings = DecodeSettings()
+    eval: EvalSettings = EvalSettings()
+
+    @model_validator(mode="after")
+    def _can_tell_speakers_apart(self) -> Self:
+        if SPEAKERS in self.data.roles and not self.rac:
+            raise ValueError(f"the role {SPEAKERS} needs role prompts: set rac.lambda")
+        return self
+
+    @property
+    def role_groups(self) -> list[list[str]]:
+        """The roles of each model to train: with role prompts, one model serves them all."""
+        return [self.data.roles] if self.rac else [[role] for role in self.data.roles]
+
+    def to_yaml(self, exclude: set[str] | None = None) -> str:
+        yaml, text = YAML(), io.StringIO()
+        yaml.dump(self.model_dump(exclude=exclude), text)
+        return text.getvalue()
+
+    def flat(self) -> Tree:
+        return dict(_flatten(self.model_dump()))
+
+
+def bundled_names() -> list[str]:
+    paths = BUNDLED.glob("*/*.yaml")
+    return sorted(path.relative_to(BUNDLED).with_suffix("").as_posix() for path in paths)
+
+
+def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
+    """`name` is a path or a bundled name. Overrides are `KEY=VALUE` or `--KEY=VALUE`."""
+    path = locate(name, Path())
+    tree = _read(path, seen=())
+    for override in overrides:
+        tree = _merge(tree, _parse_override(override))
+    tree.setdefault("name", name if path == BUNDLED / f"{name}.yaml" else path.stem)
+    tree.setdefault("output_dir", f"runs/{tree['name']}")
+    try:
+        return Recipe.model_validate(tree)
+    except ValidationError as error:
+        problems = " ".join(_explain(problem) for problem in error.errors())
+        raise UserError(f"In the recipe {name}: {problems}") from error
+
+
+def locate(name: str, beside: Path) -> Path:
+    if (path := beside / Path(name).expanduser()).is_file():
+        return path
+    if name in bundled_names():
+        return BUNDLED / f"{name}.yaml"
+    raise UserError(
+        f"There is no recipe {name}.{suggestion(name, bundled_names())} "
+        "Give a YAML file, or a name from `dialsumm recipes list`."
+    )
+
+
+def _read(path: Path, seen: tuple[Path, ...]) -> Tree:
+    """A recipe's file, laid over the one that it extends."""
+    if path.resolve() in seen:
+        raise UserError(f"{path} extends itself, directly or through another recipe.")
+    tree = _parse_yaml(read_text(path), str(path))
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} is not a recipe: it should hold keys such as data and model.")
+    base: Tree = {}
+    if (parent := tree.pop("extends", None)) is not None:
+        if not isinstance(parent, str):
+            raise UserError(f"{path}: extends takes one recipe's name or path.")
+        base = _read(locate(parent, path.parent), (*seen, path.resolve()))
+        base = {key: value for key, value in base.items() if key not in ("name", "output_dir")}
+    return _merge(base, tree)
+
+
+def _parse_override(override: str) -> Tree:
+    """Values stay text for the schema to convert, so `3e-05` and `False` mean what Python meant."""
+    key, equals, text = override.removeprefix("--").partition("=")
+    if not equals:
+        raise UserError(f"Cannot read {override}: write overrides as KEY=VALUE, with no spaces.")
+    if text in ("None", "null"):
+        return {key: None}
+    return {key: _parse_yaml(text, override) if text.startswith(("[", "{")) else text}
+
+
+def _parse_yaml(text: str, origin: str) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", error)
+        raise UserError(f"{origin}{where} is not valid YAML: {problem}.") from error
+
+
+def _merge(base: Tree, changes: Mapping[Any, Any]) -> Tree:
+    """Sections merge key by key; a dotted key reaches into one."""
+    merged = dict(base)
+    for key, value in changes.items():
+        key, dot, inner = str(key).partition(".")
+        value = {inner: value} if dot else value
+        if isinstance(value, Mapping):
+            section = merged[key] if isinstance(merged.get(key), dict) else {}
+            value = _merge(section, _one_batch_measure(value) if key == "train" else value)
+        merged[key] = value
+    return merged
+
+
+def _one_batch_measure(train: Mapping[str, Any]) -> Tree:
+    """A batch is measured in examples or in tokens: setting either clears the other."""
+    chosen = train.get("batch_size") or train.get("batch_tokens")
+    return {"batch_size": None, "batch_tokens": None, **train} if chosen else dict(train)
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    if problem["type"] == "extra_forbidden":
+        key = next(_flatten({key: problem["input"] or None}))[0]
+        known = list(_keys(Recipe))
+        namesakes = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
+        return f"unknown key {key}.{suggestion(key, namesakes, 0) or suggestion(key, known)}"
+    if problem["type"] == "value_error":
+        return f"{problem['ctx']['error']}."
+    if problem["type"] == "missing":
+        return f"{key} is missing."
+    if problem["type"] == "model_type":
+        example = next(name for name in _keys(Recipe) if name.startswith(f"{key}."))
+        return f"{key} is a section: set its keys, such as {example}."
+    return f"{key} cannot be {problem['input']!r}. {problem['msg']}."
+
+
+def _keys(section: type[BaseModel]) -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        kind = (*get_args(field.annotation), field.annotation)[0]
+        if isinstance(kind, type) and issubclass(kind, BaseModel):
+            yield from (f"{name}.{key}" for key in _keys(kind))
+        else:
+            yield field.alias or name
+
+
+def _flatten(tree: Tree) -> Iterator[tuple[str, Any]]:
+    for key, value in tree.items():
+        if isinstance(value, dict) and value:
+            yield from ((f"{key}.{inner}", leaf) for inner, leaf in _flatten(value))
+        else:
+            yield key, value

@@ -1,0 +1,63 @@
+"""Finished runs, as entries of a leaderboard."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from dialsumm import storage
+from dialsumm.errors import UserError, first_line
+from dialsumm.experiment.folder import RunFolder
+from dialsumm_eval.leaderboard import Entry, render_page
+
+log = logging.getLogger(__name__)
+
+
+def write_leaderboard(paths: Sequence[Path], out: Path) -> tuple[list[Entry], Path]:
+    """From every run at or below `paths`. A run that cannot be shown is named, and left out."""
+    entries: list[Entry] = []
+    problems = []
+    for folder in find_runs(paths):
+        try:
+            entries += list(read_entries(folder))
+        except UserError as error:
+            problems.append(str(error))
+        except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
+            problems.append(f"{folder.metrics} is damaged ({first_line(error)}).")
+    if not entries:
+        raise UserError(" ".join(["There is no finished run to show.", *problems]))
+    for problem in problems:
+        log.warning("Left out: %s", problem)
+    storage.write_text(out / "index.html", render_page(entries, problems))
+    return entries, out / "index.html"
+
+
+def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
+    found = {}
+    for path in paths:
+        records = sorted(path.rglob("run.json"))
+        if not records:
+            raise UserError(f"There is no run in {path}. Give a run's folder, or one above it.")
+        found |= {record.resolve(): RunFolder(record.parent) for record in records}
+    return list(found.values())
+
+
+def read_entries(folder: RunFolder) -> Iterator[Entry]:
+    if not folder.metrics.exists():
+        raise UserError(f"{folder.path} is not finished.")
+    recipe, metrics = folder.stored_recipe(), storage.read_record(folder.metrics)
+    for role, scores in metrics["test"].items():
+        details = metrics["details"][role]
+        training = next(model for model in metrics["training"] if role in model["roles"])
+        yield Entry(
+            system=recipe.name,
+            run=folder.path.name,
+            dataset=recipe.data.name,
+            role=role,
+            test_set=details["dialogues"],
+            count=details["count"],
+            scores={name: float(score) for name, score in scores.items()},
+            signatures=dict(details["signatures"]),
+            checkpoints=len(details["checkpoint_scores"]),
+            steps=training["step"],
+            seconds=training["seconds"],
+        )

@@ -1,0 +1,73 @@
+"""What the machine can do: its device, its precisions, and how much work fits at once."""
+
+from __future__ import annotations
+
+import ctypes
+import platform
+from typing import TYPE_CHECKING, Literal, get_args
+
+from dialsumm.errors import UserError
+
+if TYPE_CHECKING:  # recipes name precisions, and must not wait for torch
+    import torch
+
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+
+CPU_MEMORY = 16 * 2**30  # batches on a CPU are sized as for a GPU with this much
+
+
+def default_device() -> torch.device:
+    import torch
+
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def resolve_precision(precision: str, device: torch.device) -> str:
+    """`auto` is bf16 where the hardware computes in it, and fp32 elsewhere."""
+    import torch
+
+    if precision not in get_args(Precision):
+        raise UserError(f"Unknown precision {precision}. Use {', '.join(get_args(Precision))}.")
+    if precision == "fp16" and device.type != "cuda":
+        raise UserError("fp16 needs a GPU. Use the precision auto, bf16 or fp32.")
+    if precision != "auto":
+        return precision
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return "bf16" if native else "fp32"
+
+
+def training_tokens(device: torch.device) -> int:
+    """Tokens in one forward and backward pass: 4,096 for every 16 GiB."""
+    return _memory(device) // 2**22
+
+
+def decoding_tokens(device: torch.device) -> int:
+    """Cached positions in one search: 32,768 for every 16 GiB."""
+    return _memory(device) // 2**19
+
+
+def describe(device: torch.device) -> str:
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks. Otherwise every big tensor faults its pages in afresh."""
+    if platform.libc_ver()[0] == "glibc":
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        for parameter in (m_trim_threshold, m_mmap_threshold):
+            ctypes.CDLL(None).mallopt(parameter, 2**31 - 1)
+
+
+def _memory(device: torch.device) -> int:
+    import torch
+
+    if device.type == "cuda":
+        return torch.cuda.get_device_properties(device).total_memory
+    return CPU_MEMORY

@@ -1,0 +1,4 @@
+# Ablation: centrality weights alone
+extends: csds/bart-rac
+rac:
+  weights: centrality

@@ -1,0 +1,4 @@
+# Ablation: role prompts alone
+extends: csds/bart-rac
+rac:
+  lambda: 1

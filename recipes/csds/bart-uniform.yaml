@@ -1,0 +1,4 @@
+# Control: every turn gets its dialogue's mean RAC weight
+extends: csds/bart-rac
+rac:
+  weights: uniform

@@ -1,0 +1,4 @@
+# Ablation: centrality weights alone
+extends: mc/bart-rac
+rac:
+  weights: centrality

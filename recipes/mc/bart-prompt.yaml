@@ -1,0 +1,4 @@
+# Ablation: role prompts alone
+extends: mc/bart-rac
+rac:
+  lambda: 1

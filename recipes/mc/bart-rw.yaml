@@ -1,0 +1,4 @@
+# Ablation: role relevance weights alone
+extends: mc/bart-rac
+rac:
+  weights: relevance

@@ -1,0 +1,16 @@
+# BART-large as in the ReWriteSum paper
+data:
+  name: samsum
+model:
+  pretrained: facebook/bart-large
+  dropout: 0.1
+train:
+  epochs: 5
+  batch_tokens: 800
+  lr: 3.0e-5
+  warmup_steps: 200
+decode:
+  beams: 4
+  max_tokens: 100
+eval:
+  metrics: [rouge, bleu, bertscore, moverscore, names]

@@ -1,0 +1,4 @@
+# Ablation: centrality weights alone
+extends: tweetsumm/bart-rac
+rac:
+  weights: centrality

@@ -1,0 +1,4 @@
+# Ablation: role prompts alone
+extends: tweetsumm/bart-rac
+rac:
+  lambda: 1

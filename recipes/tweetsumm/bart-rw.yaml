@@ -1,0 +1,4 @@
+# Ablation: role relevance weights alone
+extends: tweetsumm/bart-rac
+rac:
+  weights: relevance
