@@ -28,11 +28,21 @@ from dialsumm.data import read
 from dialsumm.data.text import read_lines
 
 ROBERTA, DISTILBERT = "FacebookAI/roberta-large", "distilbert/distilbert-base-uncased"
+ENGLISH = {
+    "samsum": ("outputs/samsum/plm-annotator.txt", "samsum/test.json"),
+    "dialogsum": ("outputs/dialogsum/bart-large.txt", "dialogsum/dialogsum.test.jsonl"),
+}
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     start = time.perf_counter()
     return work(), time.perf_counter() - start
+
+
+def median_time(work: Callable[[], Any]) -> tuple[Any, float]:
+    """For work too short to time once."""
+    runs = [timed(work) for _ in range(5)]
+    return runs[0][0], statistics.median(seconds for _, seconds in runs)
 
 
 def show(name: str, pairs: int, ours: float, peer: float, note: str) -> None:
@@ -43,9 +53,10 @@ def show(name: str, pairs: int, ours: float, peer: float, note: str) -> None:
     )
 
 
-def dialogsum(args: argparse.Namespace) -> tuple[list[str], list[str]]:
-    dialogues = read(args.data / "dialogsum/dialogsum.test.jsonl")[: args.pairs]
-    predictions = read_lines(args.data / "outputs/dialogsum/bart-large.txt")[: args.pairs]
+def english(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    outputs, test_set = ENGLISH[args.english]
+    predictions = read_lines(args.data / outputs)[: args.pairs]
+    dialogues = read(args.data / test_set)[: args.pairs]
     return predictions, [dialogue.summaries["final"][0] for dialogue in dialogues]
 
 
@@ -58,8 +69,8 @@ def rouge(args: argparse.Namespace) -> None:
     references = read_lines(args.data / "outputs/mc/references.user.txt")
     characters = SimpleNamespace(tokenize=lambda text: list("".join(text.split())))
     peer = RougeScorer(VARIANTS, tokenizer=characters)
-    report, ours = timed(lambda: dialsumm_eval.score(predictions, references, ["rouge"]))
-    expected, theirs = timed(
+    report, ours = median_time(lambda: dialsumm_eval.score(predictions, references, ["rouge"]))
+    expected, theirs = median_time(
         lambda: [
             peer.score(reference.replace("。", "。\n"), prediction.replace("。", "。\n"))
             for prediction, reference in zip(predictions, references, strict=True)
@@ -74,10 +85,9 @@ def rouge(args: argparse.Namespace) -> None:
 
 
 def command(args: argparse.Namespace) -> None:
-    files = [args.data / "outputs/samsum/plm-annotator.txt", args.data / "samsum/test.json"]
+    files = [args.data / name for name in ENGLISH["samsum"]]
     line = [sys.executable, "-m", "dialsumm", "score", *files]
-    runs = [timed(lambda: subprocess.run(line, check=True, capture_output=True)) for _ in range(5)]
-    median = statistics.median(seconds for _, seconds in runs)
+    _, median = median_time(lambda: subprocess.run(line, check=True, capture_output=True))
     print(f"dialsumm score, ROUGE and BLEU, 819 pairs: {median:.2f} s with start-up", flush=True)
 
 
@@ -87,7 +97,7 @@ def beside_bert_score(
     from bert_score import BERTScorer
     from transformers import AutoTokenizer
 
-    predictions, references = dialogsum(args)
+    predictions, references = english(args)
     peer = BERTScorer(model_type=model, num_layers=layer)
     # On transformers 5, bert-score loses RoBERTa's prefix space without this.
     peer._tokenizer = AutoTokenizer.from_pretrained(model, add_prefix_space=True)
@@ -115,7 +125,7 @@ def scale(args: argparse.Namespace) -> None:
     """Distinct pairs, each size in a new process, and a small random encoder to keep it short."""
     from transformers import AutoTokenizer, BertConfig, BertModel
 
-    words = " ".join(dialogsum(args)[1]).split()
+    words = " ".join(english(args)[1]).split()
     config = BertConfig(
         hidden_size=128, intermediate_size=128, num_hidden_layers=1, num_attention_heads=2
     )
@@ -150,7 +160,8 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("--parts", default=",".join(parts))
-    parser.add_argument("--pairs", type=int, default=500, help="for BERTScore and MoverScore")
+    parser.add_argument("--english", choices=ENGLISH, default="samsum", help="for the encoders")
+    parser.add_argument("--pairs", type=int, help="how many of its pairs (default: all)")
     args = parser.parse_args()
     for name in args.parts.split(","):
         parts[name](args)

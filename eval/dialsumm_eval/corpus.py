@@ -20,6 +20,7 @@ References = Sequence[str | Sequence[str]]
 Turns = Sequence[tuple[str, str]]  # (speaker, text)
 
 MULTI_REFERENCE = ("mean", "max", "first")
+_NOT_LISTS = (str, bytes, set, Mapping)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Corpus:
     """Aligned predictions, references (one or more each) and, if known, dialogues."""
 
     predictions: list[str]
-    references: list[list[str]]
+    references: list[tuple[str, ...]]
     dialogues: list[Turns] | None
     multi_reference: str
 
@@ -40,7 +41,7 @@ class Corpus:
         multi_reference: str,
     ) -> "Corpus":
         texts = [
-            _clean(text, f"Prediction {number}")
+            _clean(text, "Prediction", number)
             for number, text in enumerate(_items(predictions, "predictions"), 1)
         ]
         targets = clean_references(references, multi_reference)
@@ -52,7 +53,7 @@ class Corpus:
                     "Give one of each for every example, in the same order."
                 )
         _warn_empty("predictions", [not text for text in texts])
-        _warn_empty("references", [group == [""] for group in targets])
+        _warn_empty("references", [group == ("",) for group in targets])
         return cls(texts, targets, turns, multi_reference)
 
     def pairs(self) -> list[tuple[str, str]]:
@@ -63,11 +64,13 @@ class Corpus:
             for reference in group
         ]
 
-    def combine(self, pair_scores: Iterable[float]) -> np.ndarray:
+    def combine(self, pair_scores: Sequence[float]) -> np.ndarray:
         """Turn the scores of `pairs()` into the statistics of a mean: (score, 1) an example."""
         scores = iter(pair_scores)
         groups = (list(islice(scores, len(group))) for group in self.references)
-        if self.multi_reference == "max":
+        if len(pair_scores) == len(self.references):
+            combined = pair_scores
+        elif self.multi_reference == "max":
             combined = [max(group) for group in groups]
         else:
             combined = [math.fsum(group) / len(group) for group in groups]
@@ -85,23 +88,27 @@ class Corpus:
         return hashlib.sha256(json.dumps(self.references).encode()).hexdigest()[:12]
 
 
-def clean_references(references: References, multi_reference: str) -> list[list[str]]:
+def clean_references(references: References, multi_reference: str) -> list[tuple[str, ...]]:
     """The references that count for each example. A blank one beside others is no reference."""
     groups = []
     for number, item in enumerate(_items(references, "references"), 1):
-        several = isinstance(item, Iterable) and not isinstance(item, str | bytes | Mapping)
-        texts = [_clean(text, f"Reference {number}") for text in (item if several else [item])]
+        texts = [_clean(text, "Reference", number) for text in (item if _is_list(item) else [item])]
         if not texts:
             raise InputError(f"Example {number} has no reference. Give it one, or leave it out.")
-        group = [text for text in texts if text] or [""]
+        group = tuple(filter(None, texts)) or ("",)
         groups.append(group[:1] if multi_reference == "first" else group)
-    if all(group == [""] for group in groups):
+    if all(group == ("",) for group in groups):
         raise InputError("There are no references to score against. Give at least one summary.")
     return groups
 
 
+def _is_list(value: Any) -> bool:
+    """Whether this holds items in an order, as a list, an array or a data set's column does."""
+    return not isinstance(value, _NOT_LISTS) and isinstance(value, Iterable)
+
+
 def _items(values: Any, name: str) -> list[Any]:
-    if isinstance(values, str | bytes | Mapping | set) or not isinstance(values, Iterable):
+    if not _is_list(values):
         raise InputError(
             f"The {name} must be a list with an item for each example, "
             f"not a {type(values).__name__}. Put a single one in a list."
@@ -109,9 +116,11 @@ def _items(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def _clean(text: Any, name: str) -> str:
+def _clean(text: Any, name: str, number: int) -> str:
     if not isinstance(text, str):
-        raise InputError(f'{name} is {text!r:.40}, not a string. Use "" for a missing one.')
+        raise InputError(
+            f'{name} {number} is {text!r:.40}, not a string. Use "" for a missing one.'
+        )
     # The round trip replaces lone surrogates, which the Rust tokenizers refuse.
     return unicodedata.normalize("NFC", text.encode(errors="replace").decode()).strip()
 
@@ -123,8 +132,8 @@ def _clean_dialogues(dialogues: Sequence[Turns]) -> list[Turns]:
             isinstance(turn, list | tuple) and len(turn) == 2 for turn in turns
         ):
             raise InputError(f"Dialogue {number} must be a list of (speaker, text) pairs.")
-        where = f"A speaker or text of dialogue {number}"
-        cleaned.append([(_clean(speaker, where), _clean(text, where)) for speaker, text in turns])
+        where = "A speaker or text of dialogue", number
+        cleaned.append([(_clean(speaker, *where), _clean(text, *where)) for speaker, text in turns])
     return cleaned
 
 

@@ -51,6 +51,8 @@ PROTOCOLS = {
 
 def detect(references: Sequence[str]) -> Protocol:
     """Choose by script. Predictions have no say, so all systems on a test set get the same."""
+    # About a thousand are enough to tell; sorted, they are the same ones in any order.
+    references = sorted(references)[:: max(1, len(references) // 1000)]
     others = [text for text in references if not text.isascii()]
     chinese = sum(map(_is_chinese, others))
     # An ASCII reference without letters, such as a bare number, suits any protocol.

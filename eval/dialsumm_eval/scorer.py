@@ -93,7 +93,7 @@ class Scorer:
             group(corpus.dialogues) if corpus.dialogues else {},
         )
 
-    def _choose_protocol(self, references: list[list[str]]) -> Protocol:
+    def _choose_protocol(self, references: list[tuple[str, ...]]) -> Protocol:
         if self.protocol != "auto":
             return PROTOCOLS[self.protocol]
         return detect([text for texts in references for text in texts])

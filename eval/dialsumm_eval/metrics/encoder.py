@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 Tokens = dict[str, np.ndarray]  # text -> its token ids, special tokens included
 
 # All in tokens. A batch is one forward pass, and a chunk is the texts sorted into batches together.
-CPU_BATCH, GPU_BATCH = 768, 16_384
+CPU_BATCH, GPU_BATCH = 512, 16_384
 CHUNK = 32_768
 CACHE = 98_304  # 400 MB for roberta-large
 
@@ -69,6 +69,7 @@ class Encoder:
     ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
         """Yield each pair's index and its two (tokens, width) embeddings, on the CPU.
 
+        They come in fp64, where equal vectors are no distance apart and autocast does not reach.
         A pair with an empty side is left out.
         """
         has_words = {text: not self.is_mark[ids].all() for text, ids in tokens.items()}
@@ -78,7 +79,7 @@ class Encoder:
                 vectors = self._embed(texts, tokens)
                 for index in chunk:
                     first, second = pairs[index]
-                    yield index, vectors[first], vectors[second]
+                    yield index, vectors[first].double(), vectors[second].double()
                 bar.update(len(chunk))
 
     def _embed(self, texts: list[str], tokens: Tokens) -> dict[str, torch.Tensor]:

@@ -32,10 +32,7 @@ def measure(corpus: Corpus, encoder: Encoder, formula: str) -> Measurement:
     scores = [0.0] * len(pairs)
     for index, predicted, expected in encoder.embed_pairs(pairs, tokens, "MoverScore"):
         prediction, reference = pairs[index]
-        # In fp32 this form of the distance puts equal vectors 5e-4 apart.
-        cost = torch.cdist(
-            predicted.double(), expected.double(), compute_mode="use_mm_for_euclid_dist"
-        ).numpy()
+        cost = torch.cdist(predicted, expected, compute_mode="use_mm_for_euclid_dist").numpy()
         plan = ot.emd(
             mass(prediction, prediction_idf),
             mass(reference, reference_idf),

@@ -4,6 +4,7 @@ The compiled scorer reads only [a-z0-9] and takes a line as a sentence, so every
 spelt as a number, and every sentence is put on its own line.
 """
 
+import numpy as np
 import regex
 from rouge_score_rs import RougeScorer, Score
 
@@ -12,8 +13,9 @@ from dialsumm_eval.metrics import Measurement
 from dialsumm_eval.protocols import UNSPACED, WORD, Protocol
 
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
-_BATCH = 4096  # pairs whose detailed results are held at once
+_BATCH = 256  # pairs; with more, their result objects live long enough to set off full collections
 
+_FULL_STOP = f"{ord('。'):08x}"
 _SENTENCE_END = regex.compile(
     r"""
     [.!?…؟۔] (?<! \b (?: Mrs? | Ms | Dr | Prof | St | vs | e\.g | i\.e ) \. ) ["'”’)]* (?= \s )
@@ -28,18 +30,14 @@ _NON_LATIN_WORD = regex.compile(
 
 def measure(corpus: Corpus, protocol: Protocol) -> Measurement:
     stem = protocol.tokens != "characters"
-    scorer = RougeScorer(list(VARIANTS), use_stemmer=stem)
     pairs = corpus.pairs()
-    scores: dict[str, list[float]] = {variant: [] for variant in VARIANTS}
+    batches = []
     for start in range(0, len(pairs), _BATCH):
         batch = pairs[start : start + _BATCH]
-        results = scorer.score_batch(
-            [_spell(reference, protocol) for _, reference in batch],
-            [_spell(prediction, protocol) for prediction, _ in batch],
-        )
-        for variant, values in scores.items():
-            weight = protocol.rouge_weight if variant.startswith("rougeL") else 1.0
-            values.extend(_f1(result[variant], weight) for result in results)
+        predictions = [_spell(prediction, protocol) for prediction, _ in batch]
+        references = [_spell(reference, protocol) for _, reference in batch]
+        batches.append(_score(predictions, references, stem, protocol.rouge_weight))
+    scores = dict(zip(VARIANTS, np.hstack(batches).tolist(), strict=True))
     return Measurement(
         {variant: corpus.combine(values) for variant, values in scores.items()},
         {
@@ -48,6 +46,27 @@ def measure(corpus: Corpus, protocol: Protocol) -> Measurement:
             "stem": "porter" if stem else "no",
             "refs": corpus.describe_references(),
         },
+    )
+
+
+def _score(predictions: list[str], references: list[str], stem: bool, weight: float) -> np.ndarray:
+    """F1 as (variants, pairs)."""
+    results = RougeScorer(list(VARIANTS[:3]), stem).score_batch(references, predictions)
+    # Lsum costs as much as the other three, and between two single sentences it equals L.
+    lsum = [result["rougeL"] for result in results]
+    split = [i for i in range(len(results)) if "\n" in predictions[i] or "\n" in references[i]]
+    rescored = RougeScorer(["rougeLsum"], stem).score_batch(
+        [references[i] for i in split], [predictions[i] for i in split]
+    )
+    for index, result in zip(split, rescored, strict=True):
+        lsum[index] = result["rougeLsum"]
+    return np.array(
+        [
+            [result["rouge1"].fmeasure for result in results],
+            [result["rouge2"].fmeasure for result in results],
+            [_f1(result["rougeL"], weight) for result in results],
+            [_f1(score, weight) for score in lsum],
+        ]
     )
 
 
@@ -61,7 +80,8 @@ def _f1(score: Score, weight: float) -> float:
 def _spell(text: str, protocol: Protocol) -> str:
     """Rewrite a text so that the compiled scorer sees the protocol's tokens and sentences."""
     if protocol.tokens == "characters":
-        return text.translate(_CHARACTER_CODES)
+        codes = "".join(text.split()).encode("utf-32-be").hex(" ", 4)
+        return codes.replace(_FULL_STOP + " ", _FULL_STOP + "\n")
     if protocol.rouge_max_words:
         text = " ".join(text.split()[: protocol.rouge_max_words])
     text = _SENTENCE_END.sub(r"\g<0>\n", text)
@@ -76,14 +96,3 @@ def _word_code(match: regex.Match[str]) -> str:
     word = match[0].casefold()
     # A code ends in a digit, so the stemmer leaves it alone.
     return f" {word} " if word.isascii() else f" 0x{word.encode().hex()}0 "
-
-
-class _CharacterCodes(dict[int, str]):
-    """A `str.translate` table that turns each character but white space into a number."""
-
-    def __missing__(self, code: int) -> str:
-        self[code] = "" if chr(code).isspace() else f"{code} "
-        return self[code]
-
-
-_CHARACTER_CODES = _CharacterCodes({ord("。"): f"{ord('。')}\n", ord("\n"): "\n"})
