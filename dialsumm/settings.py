@@ -50,8 +50,8 @@ class DataSettings(Section):
     language: Language = "en"
     max_train: PositiveInt | None = None
     max_eval: PositiveInt | None = None
-    max_source_tokens: int = Field(1024, ge=16)
-    max_target_tokens: int = Field(256, ge=4)
+    max_source_tokens: int = Field(default=1024, ge=16)
+    max_target_tokens: int = Field(default=256, ge=4)
 
 
 class ModelSettings(Section):
@@ -61,7 +61,7 @@ class ModelSettings(Section):
 
 
 class RacSettings(Section):
-    lambda_: float = Field(0.5, ge=0, le=1, alias="lambda")
+    lambda_: float = Field(default=0.5, ge=0, le=1, alias="lambda")
     weights: Literal["both", "centrality", "relevance", "uniform"] = "both"
     renormalize: bool = False
 
@@ -91,10 +91,10 @@ class TrainSettings(Section):
 
 
 class DecodeSettings(Section):
-    beams: int = Field(4, ge=1, le=64)
-    max_tokens: int = Field(100, ge=2)
+    beams: int = Field(default=4, ge=1, le=64)
+    max_tokens: int = Field(default=100, ge=2)
     min_tokens: NonNegativeInt = 0
-    length_penalty: float = Field(1.0, ge=-10, le=10)
+    length_penalty: float = Field(default=1.0, ge=-10, le=10)
     no_repeat_ngram: NonNegativeInt = 0
     precision: Precision = "auto"
     batch_tokens: PositiveInt | None = None

@@ -14,7 +14,7 @@ T = TypeVar("T")
 class Trainable(Protocol):
     @property
     def size(self) -> int:
-        """Its tokens, in and out."""
+        """Its tokens: those of its longer side, as fairseq counts them."""
 
     @property
     def loss_terms(self) -> int:

@@ -30,7 +30,7 @@ def role_prompt(role: str, language: Language) -> str:
 
 class Codec:
     def __init__(self, pretrained: str, config: Any, prompts: Language | None) -> None:
-        """`config` is the network's. `prompts` is the language of the role prompts, if the model reads any."""
+        """`config` is the network's; `prompts` is the language of its role prompts, if any."""
         self.prompts = prompts
         load = partial(AutoTokenizer.from_pretrained, pretrained, config=config)
         self.tokenizer: Any = load(trust_remote_code=False)

@@ -114,13 +114,12 @@ def _join_references(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
 
 
 def _hold_out(dialogues: Sequence[Dialogue]) -> tuple[list[Dialogue], list[Dialogue]]:
-    """A tenth for validation: the same tenth under every seed, so that runs compare."""
-    held = set(random.Random(0).sample(range(len(dialogues)), max(1, len(dialogues) // 10)))
-    log.info("There is no validation file, so %d training dialogues are held out.", len(held))
-    return (
-        [dialogue for index, dialogue in enumerate(dialogues) if index not in held],
-        [dialogues[index] for index in sorted(held)],
-    )
+    """A tenth for validation, the same under every seed. A dialogue's repeats go with it."""
+    distinct = list(dict.fromkeys(dialogue.turns for dialogue in dialogues if dialogue.turns))
+    held = set(random.Random(0).sample(distinct, -(-len(distinct) // 10)))
+    validation = [dialogue for dialogue in dialogues if dialogue.turns in held]
+    log.info("There is no validation file, so %d training dialogues are held out.", len(validation))
+    return [dialogue for dialogue in dialogues if dialogue.turns not in held], validation
 
 
 def _without_empty(dialogues: Sequence[Dialogue]) -> list[Dialogue]:

@@ -58,7 +58,7 @@ class Example:
 
     @property
     def size(self) -> int:
-        return len(self.source) + len(self.target)
+        return max(len(self.source), len(self.target))
 
     @property
     def loss_terms(self) -> int:

@@ -31,7 +31,7 @@ Tree = dict[str, Any]
 class Recipe(Section):
     name: str
     output_dir: str
-    seed: int = Field(42, ge=0, lt=2**32)
+    seed: int = Field(default=42, ge=0, lt=2**32)
     data: DataSettings = DataSettings()
     model: ModelSettings
     rac: RacSettings | None = None

@@ -32,7 +32,7 @@ def write_leaderboard(paths: Sequence[Path], out: Path) -> tuple[list[Entry], Pa
 
 
 def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
-    found = {}
+    found: dict[Path, RunFolder] = {}
     for path in paths:
         records = sorted(path.rglob("run.json"))
         if not records:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
+from pydantic import ValidationError
 
 from dialsumm import hardware, storage
 from dialsumm.data.batching import by_length
@@ -35,7 +36,10 @@ class Card(Section):
     @classmethod
     def of(cls, name: str) -> Self:
         path = Path(name) / CARD
-        return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
+        try:
+            return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged ({first_line(error)}).") from error
 
     def within(self, positions: int) -> Self:
         """With no length beyond what the network has positions for."""

@@ -30,13 +30,14 @@ def load_bart(name: str, dropout: float | None) -> Any:
         options |= dict.fromkeys(DROPOUTS, dropout)
 
     with _without_bars():
-        stock, report = BartForConditionalGeneration.from_pretrained(
+        loaded: Any = BartForConditionalGeneration.from_pretrained(
             name,
             config=BartConfig.from_dict(options),
             generation_config=GenerationConfig(),
             dtype=torch.float32,
             output_loading_info=True,
         )
+    stock, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{name} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
     return stock

@@ -1,0 +1,21 @@
+import subprocess
+import sys
+
+
+def test_the_demo_ends_with_examples_and_a_leaderboard(cli, bart, tmp_path):
+    quick = [f"model.pretrained={bart}", "train.max_steps=2", "data.max_eval=4"]
+    printed = cli("demo", "--out", tmp_path, *quick)
+    assert "agent summary:" in printed
+    page = tmp_path / "leaderboard" / "index.html"
+    assert printed.endswith(f"{page}\n")
+    assert "sample/bart-rac" in page.read_text("utf-8")
+
+
+def test_a_mistake_is_one_line_and_needs_no_torch():
+    command = [sys.executable, "-X", "importtime", "-m", "dialsumm", "train", "samsum/bart", "lr=1"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    lines = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (1, "")
+    [message] = [line for line in lines if not line.startswith("import time:")]
+    assert message.startswith("error: ")
+    assert not any(line.endswith(" torch") for line in lines)

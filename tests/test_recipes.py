@@ -1,0 +1,96 @@
+import re
+from pathlib import Path
+
+import pytest
+
+import tiny
+from dialsumm import UserError
+from dialsumm.experiment.recipe import bundled_names, load_recipe
+
+
+def test_overrides_as_a_sweep_agent_writes_them():
+    given = "--rac.renormalize=False --train.lr=3e-05 --model.dropout=None output_dir=2024"
+    recipe = load_recipe("csds/bart-rac", [*given.split(), "--decode={'length_penalty': 2e-01}"])
+    assert recipe.rac.renormalize is False
+    assert (recipe.train.lr, recipe.model.dropout, recipe.output_dir) == (3e-05, None, "2024")
+    assert (recipe.decode.length_penalty, recipe.decode.beams) == (0.2, 3)
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("--rac.lamda=0.3", "unknown key rac.lamda. Did you mean rac.lambda?"),
+        ("trian.lr=1", "unknown key trian.lr. Did you mean train.lr?"),
+        ("lr=1", "Did you mean train.lr?"),
+        ("train.lr=fast", "train.lr cannot be 'fast'"),
+        ("train.lr=nan", "train.lr cannot be 'nan'"),
+        ("train.epochs=0", "train.epochs cannot be '0'"),
+        ("eval.metrics=rouge,meteor", "eval.metrics cannot be 'meteor'"),
+        ("data.roles=../up", "data.roles cannot be"),
+        ("data.roles=speakers", "needs role prompts"),
+        ("decode.min_tokens=100", "below decode.max_tokens"),
+        ("train=3", "train is a section"),
+        ("--train.lr", "KEY=VALUE"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_mend(override, message):
+    with pytest.raises(UserError, match=re.escape(message)):
+        load_recipe("samsum/bart", [override])
+
+
+def test_either_batch_measure_replaces_the_other():
+    train = load_recipe("samsum/bart", ["train.batch_size=4"]).train
+    assert (train.batch_size, train.batch_tokens) == (4, None)
+    train = load_recipe("csds/bart", ["train.batch_tokens=900"]).train
+    assert (train.batch_size, train.batch_tokens) == (None, 900)
+
+
+def test_a_file_extends_a_file_that_extends_a_bundled_recipe(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: samsum/bart\noutput_dir: taken\ntrain.lr: 1e-4\n")
+    (tmp_path / "mine.yaml").write_text("extends: base.yaml\ntrain:\n  epochs: 2\n")
+    recipe = load_recipe(str(tmp_path / "mine.yaml"))
+    assert (recipe.train.lr, recipe.train.epochs, recipe.train.warmup_steps) == (1e-4, 2, 200)
+    assert recipe.output_dir == "runs/mine"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("extends: a.yaml", "extends itself"),
+        ("extends: samsum/brat", "Did you mean samsum/bart"),
+        ("train:\n  lr: 1\ntrain:\n  epochs: 2", "line 3.*duplicate key"),
+        ("train:\n\tlr: 1", "line 2"),
+        ("- 1", "not a recipe"),
+        ("seed: 1", "model is missing"),
+    ],
+)
+def test_a_bad_file_is_refused(tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        load_recipe(str(tmp_path / "a.yaml"))
+
+
+def test_list_show_and_copy(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert [line.split()[0] for line in cli("recipes", "list").splitlines()] == bundled_names()
+    assert "lambda: 0.25" in cli("recipes", "show", "csds/bart-rac", "--rac.lambda=0.25")
+
+    copy = cli("recipes", "copy", "csds/bart-rac").strip()
+    renamed = ["name=csds/bart-rac"]
+    assert load_recipe(copy, renamed) == load_recipe("csds/bart-rac")
+    with pytest.raises(SystemExit, match="exists"):
+        cli("recipes", "copy", "csds/bart-rac")
+
+
+def test_the_manual_has_every_key():
+    manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text("utf-8")
+    assert [key for key in load_recipe("csds/bart-rac").flat() if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_every_bundled_recipe_runs(name, bart, chinese_bart, tmp_path):
+    recipe = load_recipe(name)
+    model, data = (chinese_bart, "sample-zh") if recipe.data.language == "zh" else (bart, "sample")
+    short = [f"data.name={data}", "data.max_train=6", "train.max_steps=2", "train.validate_every=2"]
+    tiny.train(name, model, tmp_path, *short)
+    assert list(tiny.metrics(tmp_path)["test"]) == recipe.data.roles

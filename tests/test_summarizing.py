@@ -1,0 +1,140 @@
+"""From training to a saved model, and from a saved model to summaries."""
+
+import json
+import shutil
+
+import pytest
+from transformers import AutoModelForSeq2SeqLM
+
+import dialsumm
+import tiny
+from dialsumm import UserError
+from dialsumm.models.model import Model
+
+OVERFIT = [
+    *("train.max_steps=150", "train.validate_every=150", "train.lr=5e-3"),
+    *("model.dropout=0", "decode.max_tokens=30"),
+]
+SUPPORT = {
+    "dialogue": "Customer: my parcel is late\nAgent: I will refund it\nBob: thanks",
+    "summaries": {"final": "Ann is late.", "user": "#Person1# waits.", "Bob": "Bob is glad."},
+}
+
+
+def overfit(recipe, pretrained, folder, records, *more, test=None):
+    data = tiny.write_data(folder / "data", records, test)
+    tiny.train(recipe, pretrained, folder / "run", f"data.path={data}", *OVERFIT, *more)
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def rac(bart, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("rac")
+    return overfit("sample/bart-rac", bart, folder, [SUPPORT], "data.roles=final,user,speakers")
+
+
+def test_one_rac_model_writes_each_roles_summary(rac):
+    summarizer = dialsumm.load(rac)
+    for role, summary in SUPPORT["summaries"].items():
+        assert summarizer.summarize([SUPPORT["dialogue"]], role=role) == [summary]
+    assert [scores["rouge1"] for scores in tiny.metrics(rac)["test"].values()] == [100] * 3
+    with pytest.raises(UserError, match=r"no role Zoe\. Its roles: final, user, Customer"):
+        summarizer.summarize(SUPPORT["dialogue"], role="Zoe")
+
+
+def test_transformers_refuses_a_rac_model_rather_than_drop_rac(rac):
+    with pytest.raises(ValueError, match="dialsumm-bart-rac"):
+        AutoModelForSeq2SeqLM.from_pretrained(rac / "model")
+
+
+def test_without_prompts_each_role_gets_its_own_model(bart, tmp_path):
+    run = overfit("sample/bart", bart, tmp_path, [SUPPORT], "data.roles=final,user")
+    summarizer = dialsumm.load(run)
+    assert summarizer.summarize(SUPPORT["dialogue"]) == ["Ann is late."]
+    assert summarizer.summarize(SUPPORT["dialogue"], "user") == ["#Person1# waits."]
+    assert dialsumm.load(run / "model" / "user").roles == ["user"]
+    with pytest.raises(UserError, match=r"no role agent\. Its roles: final, user"):
+        summarizer.summarize(SUPPORT["dialogue"], "agent")
+
+
+def test_a_checkpoints_own_search_settings_are_ignored(bart, tmp_path):
+    pretrained = shutil.copytree(bart, tmp_path / "pretrained")
+    carried = {"min_length": 56, "max_length": 142, "no_repeat_ngram_size": 1}
+    for name in ("config.json", "generation_config.json"):
+        options = json.loads((pretrained / name).read_text())
+        (pretrained / name).write_text(json.dumps(options | carried))
+    run = overfit(
+        "sample/bart", pretrained, tmp_path, [{"dialogue": "Ann: yes", "summary": "Ann agrees."}]
+    )
+    assert dialsumm.load(run).summarize("Ann: yes") == ["Ann agrees."]
+    assert "56" not in (run / "model" / "generation_config.json").read_text()
+    assert tiny.metrics(run)["details"]["final"]["cut_summaries"] == 0
+
+
+def test_chinese_defaults_can_repeat_a_phrase(chinese_bart, tmp_path):
+    summary = "用户询问运费。用户询问发票。"
+    records = [{"dialogue": "用户：运费？发票？", "summary": summary}]
+    run = overfit("csds/bart-rac", chinese_bart, tmp_path, records, "data.roles=final")
+    assert dialsumm.load(run).summarize(records[0]["dialogue"]) == [summary]
+    assert tiny.metrics(run)["test"]["final"]["bleu"] == pytest.approx(100)
+
+
+def test_cuts_are_counted_and_an_empty_test_dialogue_stays_aligned(bart, tmp_path):
+    long = {"dialogue": "Ann: hi\n" * 200, "summary": "Ann says hi again and again and again."}
+    test = [long, {"dialogue": "", "summary": "Nothing."}, long]
+    limits = ["data.max_source_tokens=32", "decode.max_tokens=5"]
+    run = overfit("sample/bart", bart, tmp_path, [long], *limits, test=test)
+
+    lines = (run / "predictions" / "test.final.txt").read_text().splitlines()
+    assert [bool(line) for line in lines] == [True, False, True]
+    metrics = tiny.metrics(run)
+    details = metrics["details"]["final"]
+    assert (details["count"], details["cut_dialogues"], details["cut_summaries"]) == (3, 2, 2)
+    assert metrics["training"][0]["cut_dialogues"] == 1
+
+
+def test_the_end_of_a_long_dialogue_reaches_the_model(rac, monkeypatch):
+    read, generate = [], Model.generate
+
+    def recording(model, sources, advance):
+        read.extend(model.codec.decode(source.ids.tolist()) for source in sources)
+        return generate(model, sources, advance)
+
+    monkeypatch.setattr(Model, "generate", recording)
+    long = "Ann: well, anyway\n" * 200 + "Bob: moved to Friday"
+    assert len(dialsumm.load(rac).summarize([long], "user")) == 1
+    assert len(read) > 1
+    assert all(part.startswith("[User Summary] Ann: ") for part in read)
+    assert read[-1].endswith("Bob: moved to Friday")
+
+
+def test_summarize_and_score_give_the_runs_own_figures(cli, trained, tmp_path):
+    lines = (tiny.SAMPLE / "en" / "test.jsonl").read_text("utf-8").splitlines(keepends=True)
+    data, predictions = tmp_path / "test.jsonl", tmp_path / "predictions.jsonl"
+    data.write_text("".join(lines[:4]), "utf-8")
+
+    assert cli("summarize", trained, data) == (trained / "predictions/test.final.txt").read_text()
+    predictions.write_text(cli("summarize", trained / "model", data, "--json"), "utf-8")
+    assert predictions.read_bytes() == (trained / "predictions" / "test.jsonl").read_bytes()
+    scored = json.loads(cli("score", predictions, data, "--json"))
+    assert scored["scores"] == pytest.approx(tiny.metrics(trained)["test"]["final"])
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("dialsumm.json", '{"format": 2}', "later version"),
+        ("dialsumm.json", "{", "damaged"),
+        ("dialsumm.json", '{"format": 1, "roles": 3}', "damaged"),
+        ("model.safetensors", "half", "Cannot load the model"),
+        ("config.json", '{"model_type": "gpt2"}', "its type is gpt2"),
+        ("tokenizer.json", None, "tokenizer"),
+    ],
+)
+def test_a_model_that_cannot_be_opened_whole_is_refused(trained, tmp_path, file, content, message):
+    folder = shutil.copytree(trained / "model", tmp_path / "model")
+    (folder / file).unlink()
+    if content:
+        (folder / file).write_text(content)
+    with pytest.raises(UserError, match=message):
+        dialsumm.load(folder)
