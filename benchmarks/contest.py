@@ -13,6 +13,9 @@ import torch
 
 from dialsumm import hardware
 
+# For the peers' sake: cuDNN's attention compiles a plan for each new length.
+torch.backends.cuda.enable_cudnn_sdp(False)
+
 
 class Lap(NamedTuple):
     rate: float

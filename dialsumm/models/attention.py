@@ -8,16 +8,25 @@ from math import inf
 
 import torch
 from torch import Tensor
+from torch.backends.cuda import SDPAParams, can_use_flash_attention
 from torch.nn import functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dialsumm.models.dropout import dropout
 from dialsumm.models.packing import Group, Packed
+
+# Not cuDNN's, the default on recent GPUs: it compiles a plan for each new length, and is then
+# ten times as slow.
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 def attend(
     q: Tensor, k: Tensor, v: Tensor, queries: Packed, keys: Packed, causal: bool, rate: float
 ) -> Tensor:
     """Each sequence of `queries` attends to its own in `keys`, with dropout at `rate`."""
+    if _has_flash(q):  # one kernel, and no padding even here
+        bounds = queries.bounds, keys.bounds, queries.longest, keys.longest
+        return torch.ops.aten._flash_attention_forward(q, k, v, *bounds, rate, causal, False)[0]
     groups = zip(queries.pad(q), keys.pad(k), keys.pad(v), keys.groups, strict=True)
     # Padding comes last, so a causal mask hides it already.
     return queries.unpad(
@@ -29,7 +38,8 @@ def _attend(
     q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, causal: bool = False, rate: float = 0.0
 ) -> Tensor:
     if not (q.is_cpu and q.requires_grad):
-        return F.scaled_dot_product_attention(q, k, v, mask, rate, is_causal=causal)
+        with sdpa_kernel(KERNELS):
+            return F.scaled_dot_product_attention(q, k, v, mask, rate, is_causal=causal)
     # To train on a CPU, the plain formula is three times as fast as torch's kernel.
     scores = (q * q.size(-1) ** -0.5) @ k.mT
     if causal:
@@ -37,6 +47,13 @@ def _attend(
     if mask is not None:
         scores = scores + torch.where(mask, 0.0, -inf).to(scores.dtype)
     return dropout(scores.softmax(-1), rate) @ v
+
+
+def _has_flash(q: Tensor) -> bool:
+    if not q.is_cuda or q.size(-1) % 8:
+        return False
+    x = q[None]
+    return can_use_flash_attention(SDPAParams(x, x, x, None, 0.0, False, False))
 
 
 class BeamCache:

@@ -63,6 +63,15 @@ class Packed:
         self.positions = to_device(np.concatenate([np.arange(n) for n in self.lengths]), device)
 
     @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
+
+    @cached_property
+    def bounds(self) -> Tensor:
+        """Where each sequence starts, and the last one ends."""
+        return to_device(np.r_[0, self.lengths.cumsum()].astype(np.int32), self.ids.device)
+
+    @cached_property
     def groups(self) -> list[Group]:
         bounds = pairwise(accumulate(self.sizes, initial=0))
         return [Group(self.lengths[start:stop], self.ids.device) for start, stop in bounds]
