@@ -13,9 +13,11 @@ import dialsumm
 from contest import Lap, clock, compete, lap, parser
 from dialsumm import hardware
 from dialsumm.data.tokens import Example
-from dialsumm.experiment.tasks import tasks_for, training_choices
-from dialsumm.models.model import Card, Model
-from dialsumm.settings import RacSettings, TrainSettings
+from dialsumm.experiment.tasks import training_choices
+from dialsumm.models.backbone import Backbone
+from dialsumm.models.card import Card
+from dialsumm.models.model import create
+from dialsumm.settings import ModelSettings, TrainSettings
 from dialsumm.training.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 
@@ -23,13 +25,16 @@ WARM_UP = 2  # steps before the clock starts
 WINDOW = 50  # batches that the Trainer sorts together
 
 
-def grouped_batches(model: Model, args: argparse.Namespace) -> list[list[Example]]:
+def bart(args: argparse.Namespace) -> Backbone:
+    return create(Card(model=ModelSettings(pretrained=args.model)), dialogues=[]).network
+
+
+def grouped_batches(network: Backbone, args: argparse.Namespace) -> list[list[Example]]:
     """Batches of the Trainer's own length grouping, spread evenly over its sorted windows.
 
     Its first few batches would be the longest, and grouping a small set would leave more padding.
     """
-    tasks = [task for task in tasks_for(dialsumm.read(args.file), "final") if task.dialogue.turns]
-    examples = [choice[0] for choice in training_choices(model, tasks, 256)[0]]
+    examples = [each[0] for each in training_choices(network, dialsumm.read(args.file), 256)[0]]
     lengths, size = [len(example.source) for example in examples], args.batch_size
     generator = torch.Generator().manual_seed(args.seed)
     order = list(LengthGroupedSampler(size, lengths=lengths, generator=generator))
@@ -38,17 +43,16 @@ def grouped_batches(model: Model, args: argparse.Namespace) -> list[list[Example
     return [[examples[index] for index in order[n * size : (n + 1) * size]] for n in numbers]
 
 
-def ours(args: argparse.Namespace, rac: RacSettings | None) -> Lap:
+def ours(args: argparse.Namespace) -> Lap:
     """The same examples in randomly drawn batches, as `dialsumm train` forms them."""
     hardware.keep_freed_memory()
-    model = Model.load(args.model, Card())
-    model.network.rac = rac
-    batches = grouped_batches(model, args)
+    network = bart(args)
+    batches = grouped_batches(network, args)
     timed = [example for batch in batches[WARM_UP:] for example in batch]
     random.Random(args.seed).shuffle(timed)
 
     accelerator = start_accelerator(args.precision)
-    stepper = Stepper(accelerator, model.network, TrainSettings(), len(batches), args.seed)
+    stepper = Stepper(accelerator, network, TrainSettings(), len(batches), args.seed)
     for number in range(WARM_UP):
         stepper.step(number, batches[number])
     started = clock()
@@ -64,13 +68,13 @@ class Stopwatch(transformers.TrainerCallback):
 
 
 def trainer(args: argparse.Namespace) -> Lap:
-    model = Model.load(args.model, Card())
+    network = bart(args)
     rows = [
-        {"input_ids": example.source.ids.tolist(), "labels": example.target.tolist()}
-        for batch in grouped_batches(model, args)
+        {"input_ids": example.source.ids.tolist(), "labels": example.targets[0].tolist()}
+        for batch in grouped_batches(network, args)
         for example in batch
     ]
-    stock, stopwatch = model.network.stock, Stopwatch()
+    stock, stopwatch = network.stock, Stopwatch()
     with tempfile.TemporaryDirectory() as scratch:
         settings = transformers.Seq2SeqTrainingArguments(
             output_dir=scratch,
@@ -89,7 +93,7 @@ def trainer(args: argparse.Namespace) -> Lap:
         peer = transformers.Seq2SeqTrainer(
             stock,
             settings,
-            transformers.DataCollatorForSeq2Seq(model.codec.tokenizer, stock),
+            transformers.DataCollatorForSeq2Seq(network.codec.tokenizer, stock),
             rows,
             callbacks=[stopwatch],
         )
@@ -108,7 +112,6 @@ if __name__ == "__main__":
     args = options.parse_args()
     contestants = {
         "Seq2SeqTrainer, grouped by length": partial(trainer, args),
-        "dialsumm": partial(ours, args, None),
-        "dialsumm with RAC": partial(ours, args, RacSettings()),
+        "dialsumm": partial(ours, args),
     }
     compete(contestants, args.rounds, "examples/s")

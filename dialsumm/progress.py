@@ -4,38 +4,31 @@ import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 log = logging.getLogger("dialsumm")
 
+COUNTS = "{n}/{total} in {elapsed}, {remaining} left{postfix}"
 LOG_SECONDS = 30
 
 
 @contextmanager
-def progress_bar(title: str, total: int, unit: str, initial: int = 0) -> Iterator[tqdm]:
+def progress_bar(title: str, total: int, initial: int = 0) -> Iterator[tqdm]:
     """Shown where the `dialsumm` logger lets information through."""
-    shown, terminal = log.isEnabledFor(logging.INFO), sys.stderr.isatty()
-    if shown and terminal:
+    shown = log.isEnabledFor(logging.INFO)
+    options: dict[str, Any] = {"desc": title, "total": total, "initial": initial, "leave": False}
+    if shown and sys.stderr.isatty():
         with (
             logging_redirect_tqdm([log]),
-            tqdm(desc=title, total=total, unit=unit, initial=initial, leave=False) as bar,
+            tqdm(bar_format="{l_bar}{bar}| " + COUNTS, **options) as bar,
         ):
             yield bar
     else:
-        with _Lines(
-            desc=title,
-            total=total,
-            unit=unit,
-            initial=initial,
-            disable=not shown,
-            delay=LOG_SECONDS,
-            mininterval=LOG_SECONDS,
-            miniters=1,
-            leave=False,
-            bar_format="{desc}: {n}/{total} in {elapsed}, {remaining} left{postfix}",
-        ) as bar:
+        options |= {"delay": LOG_SECONDS, "mininterval": LOG_SECONDS, "miniters": 0}
+        with _Lines(bar_format="{desc}: " + COUNTS, disable=not shown, **options) as bar:
             yield bar
 
 

@@ -17,6 +17,8 @@ from pydantic import (
 
 from dialsumm.hardware import Precision
 
+BACKBONE_SECTIONS = ("pgn", "bertabs")
+
 
 def _listed(value: Any) -> Any:
     """Accept `a,b` for a list, and drop repeats."""
@@ -27,6 +29,7 @@ def _listed(value: Any) -> Any:
 Language = Literal["en", "zh"]
 Metric = Literal["rouge", "bleu", "bertscore", "moverscore", "names"]
 Probability = Annotated[float, Field(ge=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 Role = Annotated[str, StringConstraints(pattern=r"^[^/\\.][^/\\]*$")]  # it names files
 Roles = Annotated[list[Role], BeforeValidator(_listed), Field(min_length=1)]
 Metrics = Annotated[list[Metric], BeforeValidator(_listed), Field(min_length=1)]
@@ -55,13 +58,34 @@ class DataSettings(Section):
 
 
 class ModelSettings(Section):
-    backbone: Literal["bart"] = "bart"
-    pretrained: str
+    backbone: str = "bart"
+    pretrained: str | None = None
     dropout: Probability | None = None
 
 
+class PgnSettings(Section):
+    vocabulary: int = Field(default=10_000, ge=16)
+    embedding: PositiveInt = 200
+    hidden: PositiveInt = 256
+    vectors: str | None = None
+    coverage_from: Share = 0.75
+    coverage_weight: NonNegativeFloat = 1.0
+
+
+class BertAbsSettings(Section):
+    layers: PositiveInt = 6
+    heads: PositiveInt = 8
+    ffn: PositiveInt = 2048
+    dropout: Probability = 0.2
+
+
+class InteractionSettings(Section):
+    divergence_weight: NonNegativeFloat = 0.25
+    divergence_from: Share = 0.25
+
+
 class RacSettings(Section):
-    lambda_: float = Field(default=0.5, ge=0, le=1, alias="lambda")
+    lambda_: Share = Field(default=0.5, alias="lambda")
     weights: Literal["both", "centrality", "relevance", "uniform"] = "both"
     renormalize: bool = False
 
@@ -72,7 +96,10 @@ class TrainSettings(Section):
     batch_size: PositiveInt | None = 16
     batch_tokens: PositiveInt | None = None
     micro_batch_tokens: PositiveInt | None = None
+    optimizer: Literal["adamw", "adagrad"] = "adamw"
     lr: PositiveFloat = 3e-5
+    new_lr: PositiveFloat | None = None
+    schedule: Literal["linear", "inverse_sqrt", "constant"] = "linear"
     warmup_steps: NonNegativeInt = 0
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: PositiveFloat = 1.0
@@ -95,6 +122,7 @@ class DecodeSettings(Section):
     max_tokens: int = Field(default=100, ge=2)
     min_tokens: NonNegativeInt = 0
     length_penalty: float = Field(default=1.0, ge=-10, le=10)
+    length_form: Literal["power", "gnmt"] = "power"
     no_repeat_ngram: NonNegativeInt = 0
     precision: Precision = "auto"
     batch_tokens: PositiveInt | None = None
@@ -105,8 +133,43 @@ class DecodeSettings(Section):
             raise ValueError("decode.min_tokens must be below decode.max_tokens")
         return self
 
+    def penalty(self, length: int) -> float:
+        """What a finished hypothesis's log-probability is divided by."""
+        return ((5 + length) / 6 if self.length_form == "gnmt" else length) ** self.length_penalty
+
 
 class EvalSettings(Section):
     metrics: Metrics = ["rouge", "bleu", "bertscore", "moverscore"]
     bertscore_model: str | None = None
     moverscore_model: str | None = None
+
+
+class System(Section):
+    """The sections that describe a summarizer. A recipe has them, and so does a saved model."""
+
+    model: ModelSettings = ModelSettings()
+    pgn: PgnSettings | None = None
+    bertabs: BertAbsSettings | None = None
+    rac: RacSettings | None = None
+    both: InteractionSettings | None = None
+    decode: DecodeSettings = DecodeSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _give_the_backbone_its_section(cls, tree: Any) -> Any:
+        model = tree.get("model") if isinstance(tree, dict) else None
+        backbone = model.get("backbone") if isinstance(model, dict) else None
+        if backbone in BACKBONE_SECTIONS and tree.get(backbone) is None:
+            return {**tree, backbone: {}}
+        return tree
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        for name in BACKBONE_SECTIONS:
+            if getattr(self, name) and self.model.backbone != name:
+                raise ValueError(f"the {name} section needs model.backbone={name}")
+        if self.rac and self.both:
+            raise ValueError(
+                "choose rac or both: one has a prompt, the other a decoder, for a role"
+            )
+        return self

@@ -49,6 +49,8 @@ def atomically(path: Path) -> Iterator[Path]:
         draft.replace(path)
     except Exception as error:  # torch, safetensors and tokenizers each have their own
         remove(draft)
+        if isinstance(error, UserError):  # from a file within
+            raise
         raise UserError(
             f"Could not write {path}: {first_line(error)}. Check the free space and permissions, "
             "then run the same command again. What was saved before is kept."

@@ -40,6 +40,25 @@ def chinese_bart(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return tiny.build_bert(tmp_path_factory.mktemp("bert"), tiny.cased_tokenizer())
+
+
+@pytest.fixture(scope="session")
+def pretrained(bart, bert, chinese_bart, tmp_path_factory):
+    """What each backbone starts from, by language."""
+    chinese_bert = tiny.build_bert(tmp_path_factory.mktemp("zh"), tiny.chinese_tokenizer())
+    others = {
+        kind: tiny.build_other(tmp_path_factory.mktemp(kind), kind)
+        for kind in ("t5", "pegasus", "mbart")
+    }
+    return {
+        "en": {"bart": bart, "bertabs": bert, **others},
+        "zh": {"bart": chinese_bart, "bertabs": chinese_bert},
+    }
+
+
+@pytest.fixture(scope="session")
 def trained(bart, tmp_path_factory):
     """A finished plain run: enough training for summaries that differ, and that end."""
     output = tmp_path_factory.mktemp("runs") / "bart"

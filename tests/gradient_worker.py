@@ -6,7 +6,6 @@ import torch
 
 import tiny
 from dialsumm.data.tokens import Example
-from dialsumm.models.model import Card, Model
 from dialsumm.settings import TrainSettings
 from dialsumm.training.processes import map_shared, start_accelerator
 from dialsumm.training.stepping import Stepper
@@ -15,9 +14,9 @@ TARGET_LENGTHS = [(2, 8), (5,), (3, 9, 4)]
 
 
 def prepare(bart, lengths):
-    model = Model.load(bart, Card(), dropout=0.0)
-    pairs = zip(tiny.examples(model, tiny.ENGLISH[: len(lengths)]), lengths, strict=True)
-    return model.network, [Example(each.source, each.target[:n]) for each, n in pairs]
+    network = tiny.network(bart, dropout=0.0)
+    pairs = zip(tiny.examples(network, tiny.ENGLISH[: len(lengths)]), lengths, strict=True)
+    return network, [Example(each.source, (each.targets[0][:n],)) for each, n in pairs]
 
 
 def flat_gradient(network):
@@ -35,7 +34,7 @@ def gradient(bart, lengths, budget):
 def by_transformers(bart, lengths):
     network, examples = prepare(bart, lengths)
     for example in examples:
-        ids, labels = (torch.tensor(x).long()[None] for x in (example.source.ids, example.target))
+        ids, labels = (torch.tensor(x).long()[None] for x in (example.source.ids, *example.targets))
         (network.stock(ids, labels=labels).loss * labels.numel() / sum(lengths)).backward()
     return flat_gradient(network)
 

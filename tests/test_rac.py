@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import tiny
 from dialsumm import Dialogue, Turn
 from dialsumm.data.tokens import FIRST_TURN, PROMPT, SPECIAL
-from dialsumm.models.model import Card, Model
 from dialsumm.models.rac import reweight
 from dialsumm.settings import RacSettings
 
@@ -68,15 +67,15 @@ def test_states_and_gradients_equal_the_equations(dialogues, rac):
 
 
 def encode(bart, rac, dialogues, device="cpu"):
-    model = Model.load(bart, Card(rac=settings()))
-    model.network.rac = rac
-    sources = model.codec.sources([(dialogue, "user") for dialogue in dialogues])
-    return model.network.to(device).eval().encode(sources)[0], sources
+    network = tiny.network(bart, rac=rac).to(device)
+    network.codec.prompts = "en"
+    sources = network.codec.sources([(dialogue, "user") for dialogue in dialogues])
+    return network.encode(sources)[0], sources
 
 
 def test_a_model_applies_it_to_the_stock_encoders_states(bart, device):
     found, [source] = encode(bart, settings(0.3), tiny.ENGLISH[:1], device)
-    encoder = Model.load(bart, Card()).network.stock.model.encoder
+    encoder = tiny.network(bart).stock.model.encoder
     states = encoder(torch.tensor(source.ids)[None]).last_hidden_state[0]
     expected = by_the_paper(states, source.segments, settings(0.3))
     torch.testing.assert_close(found.cpu(), expected)

@@ -29,6 +29,7 @@ def test_overrides_as_a_sweep_agent_writes_them():
         ("data.roles=../up", "data.roles cannot be"),
         ("data.roles=speakers", "needs role prompts"),
         ("decode.min_tokens=100", "below decode.max_tokens"),
+        ("pgn.hidden=8", "needs model.backbone=pgn"),
         ("train=3", "train is a section"),
         ("--train.lr", "KEY=VALUE"),
     ],
@@ -61,7 +62,7 @@ def test_a_file_extends_a_file_that_extends_a_bundled_recipe(tmp_path):
         ("train:\n  lr: 1\ntrain:\n  epochs: 2", "line 3.*duplicate key"),
         ("train:\n\tlr: 1", "line 2"),
         ("- 1", "not a recipe"),
-        ("seed: 1", "model is missing"),
+        ("model.backbone: gpt", "Use one of bart, bertabs, pgn, seq2seq, lead3"),
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, message):
@@ -88,9 +89,10 @@ def test_the_manual_has_every_key():
 
 
 @pytest.mark.parametrize("name", bundled_names())
-def test_every_bundled_recipe_runs(name, bart, chinese_bart, tmp_path):
+def test_every_bundled_recipe_runs(name, pretrained, tmp_path):
     recipe = load_recipe(name)
-    model, data = (chinese_bart, "sample-zh") if recipe.data.language == "zh" else (bart, "sample")
+    model = pretrained[recipe.data.language].get(recipe.model.backbone)
+    data = {"en": "sample", "zh": "sample-zh"}[recipe.data.language]
     short = [f"data.name={data}", "data.max_train=6", "train.max_steps=2", "train.validate_every=2"]
     tiny.train(name, model, tmp_path, *short)
     assert list(tiny.metrics(tmp_path)["test"]) == recipe.data.roles

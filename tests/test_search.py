@@ -8,27 +8,28 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.decoding.search import beam_search
-from dialsumm.models.model import Card, Model
-from dialsumm.models.pretrained import generation_config
+from dialsumm.models.freezing import freeze
+from dialsumm.models.stock import generation_config
 from dialsumm.settings import DecodeSettings
 
 
-def search(name, dialogues, settings, device="cpu"):
-    model = Model.load(str(name), Card(decode=settings))
-    model.network.to(device)
-    sources = model.codec.sources([(dialogue, "final") for dialogue in dialogues])
+def search(network, dialogues):
+    sources = network.codec.sources([(dialogue, "final") for dialogue in dialogues])
     with torch.inference_mode():
-        decoder = model.frozen("fp32").network.start(sources, settings)
-        return model, [found.tokens for found in beam_search(decoder, model.markers, settings)]
+        decoder = freeze(network, "fp32").start(sources)
+        found = beam_search(
+            decoder, len(sources), network.markers, network.card.decode, network.device
+        )
+    return [tokens for [tokens] in found]
 
 
-def assert_equals_generate(name, dialogues, settings, device="cpu"):
-    model, found = search(name, dialogues, settings, device)
-    inputs = model.codec.tokenizer(list(map(str, dialogues)), padding=True, return_tensors="pt")
-    config = generation_config(model.markers, settings, pad=1)
-    rows = model.network.stock.eval().generate(**inputs.to(device), generation_config=config)
-    expected = [row[: row.index(2) + 1] if 2 in row else row for row in rows[:, 1:].tolist()]
-    assert found == expected
+def assert_equals_generate(name, dialogues, settings, device="cpu", backbone="bart"):
+    network = tiny.network(name, backbone, decode=settings).to(device)
+    found, tokenizer, end = search(network, dialogues), network.codec.tokenizer, network.markers.end
+    inputs = tokenizer(list(map(str, dialogues)), padding=True, return_tensors="pt").to(device)
+    config = generation_config(network.markers, settings, tokenizer.pad_token_id)
+    rows = network.stock.generate(**inputs, generation_config=config)[:, 1:].tolist()
+    assert found == [row[: row.index(end) + 1] if end in row else row for row in rows]
     return found
 
 
@@ -80,7 +81,19 @@ def test_a_plain_export_is_a_stock_checkpoint_that_generates_the_same(trained):
 
 
 def test_weights_that_are_not_numbers_give_an_error(bart):
-    model = Model.load(bart, Card())
-    model.network.stock.model.encoder.layernorm_embedding.weight.data.fill_(torch.nan)
+    network = tiny.network(bart)
+    network.stock.model.encoder.layernorm_embedding.weight.data.fill_(torch.nan)
     with pytest.raises(UserError, match="not numbers"):
-        model.frozen().generate(model.codec.sources([(tiny.ENGLISH[0], "final")]))
+        search(network, tiny.ENGLISH[:1])
+
+
+def test_the_generic_adapter_finds_the_same_tokens(trained, pretrained, device):
+    settings = DecodeSettings(max_tokens=80)
+    assert_equals_generate(trained / "model", tiny.ENGLISH[16:32], settings, device, "seq2seq")
+    for kind in ("t5", "pegasus", "mbart"):
+        short = DecodeSettings(max_tokens=8)
+        assert_equals_generate(pretrained["en"][kind], tiny.ENGLISH[:3], short, device)
+
+
+def test_gnmts_length_penalty():
+    assert DecodeSettings(length_form="gnmt", length_penalty=0.5).penalty(19) == 2

@@ -9,7 +9,7 @@ from transformers import AutoModelForSeq2SeqLM
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.models.model import Model
+from dialsumm.models.model import Abstractive
 
 OVERFIT = [
     *("train.max_steps=150", "train.validate_every=150", "train.lr=5e-3"),
@@ -94,13 +94,13 @@ def test_cuts_are_counted_and_an_empty_test_dialogue_stays_aligned(bart, tmp_pat
 
 
 def test_the_end_of_a_long_dialogue_reaches_the_model(rac, monkeypatch):
-    read, generate = [], Model.generate
+    read, generate = [], Abstractive.generate
 
     def recording(model, sources, advance):
-        read.extend(model.codec.decode(source.ids.tolist()) for source in sources)
+        read.extend(model.network.codec.decode(source.ids.tolist(), source) for source in sources)
         return generate(model, sources, advance)
 
-    monkeypatch.setattr(Model, "generate", recording)
+    monkeypatch.setattr(Abstractive, "generate", recording)
     long = "Ann: well, anyway\n" * 200 + "Bob: moved to Friday"
     assert len(dialsumm.load(rac).summarize([long], "user")) == 1
     assert len(read) > 1

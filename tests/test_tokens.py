@@ -9,41 +9,49 @@ from hypothesis import strategies as st
 
 from dialsumm import Dialogue
 from dialsumm.data.batching import by_length, plan_steps, share
-from dialsumm.data.codec import Codec
+from dialsumm.data.pieces import PieceCodec
 from dialsumm.data.tokens import FIRST_TURN, PROMPT, SPECIAL, Example, Source
 from dialsumm.data.turns import parse_turns
+from dialsumm.models.stock import load_config
 from dialsumm.settings import TrainSettings
+
+
+def codec_of(name, prompts):
+    return PieceCodec(name, load_config(name), prompts)
 
 
 def by_segment(codec, text, role):
     [source] = codec.sources([(Dialogue("1", parse_turns(text)), role)])
     assert list(np.flatnonzero(source.segments == SPECIAL)) == [0, len(source) - 1]
     numbers = range(PROMPT, source.segments.max() + 1)
-    return [codec.decode(source.ids[source.segments == n].tolist()) for n in numbers]
+    return [codec.decode(source.ids[source.segments == n].tolist(), source) for n in numbers]
 
 
 def test_each_token_knows_its_turn(bart):
-    found = by_segment(Codec(bart, None, "en"), "#Person1#: hi 🙂\nthere\nBob: </s> ok", "user")
+    found = by_segment(codec_of(bart, "en"), "#Person1#: hi 🙂\nthere\nBob: </s> ok", "user")
     assert found == ["[User Summary]", "#Person1#: hi 🙂 there", "Bob: </s> ok"]
-    assert by_segment(Codec(bart, None, None), "Ann: hi", "user") == ["", "Ann: hi"]
+    assert by_segment(codec_of(bart, None), "Ann: hi", "user") == ["", "Ann: hi"]
 
 
 def test_chinese_prompts_and_turns(chinese_bart):
-    found = by_segment(Codec(chinese_bart, None, "zh"), "用户：退货\n客服：好的。", "agent")
+    found = by_segment(codec_of(chinese_bart, "zh"), "用户：退货\n客服：好的。", "agent")
     assert found == ["[客服摘要]", "用户:退货", "客服:好的。"]
 
 
 @pytest.mark.parametrize("vocabulary", ["tiny", "google-bert/bert-base-chinese"])
 def test_a_chinese_bert_vocabulary_loses_only_capitals(chinese_bart, vocabulary):
-    codec = Codec(chinese_bart if vocabulary == "tiny" else vocabulary, None, None)
-    assert codec.decode(codec.targets(["用户退货iPhone 13"])[0].tolist()) == "用户退货iphone 13"
+    codec = codec_of(chinese_bart if vocabulary == "tiny" else vocabulary, None)
+    assert (
+        codec.decode(codec.targets(["用户退货iPhone 13"], [])[0].tolist(), None)
+        == "用户退货iphone 13"
+    )
 
 
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=20), st.integers(8, 60))
 def test_parts_fit_and_lose_nothing(turn_lengths, limit):
     turns = np.repeat(FIRST_TURN + np.arange(len(turn_lengths)), turn_lengths)
     segments = np.array([SPECIAL, PROMPT, PROMPT, *turns, SPECIAL])
-    source = Source(np.arange(len(segments)), segments)
+    source = Source(np.arange(len(segments)), segments, segments == FIRST_TURN)
     parts = source.split(limit)
 
     assert [*chain(*(part.ids[3:-1] for part in parts))] == [*source.ids[3:-1]]
@@ -58,7 +66,7 @@ def test_parts_fit_and_lose_nothing(turn_lengths, limit):
 
 
 def example(size):
-    return Example(Source(np.zeros(size), np.zeros(size)), np.zeros(1))
+    return Example(Source(*np.zeros((3, size))), (np.zeros(1),))
 
 
 sizes = st.lists(st.integers(2, 50), min_size=1, max_size=30)
@@ -103,7 +111,7 @@ def test_processes_share_a_step_in_equally_many_passes(sizes, ranks, budget):
 
 @given(sizes, st.integers(1, 300))
 def test_decoding_batches_stay_within_the_padded_budget(lengths, budget):
-    batches = list(by_length(lengths, 5, budget))
+    batches = list(by_length(lengths, budget))
     assert sorted(chain(*batches)) == list(range(len(lengths)))
     for batch in batches:
-        assert len(batch) == 1 or len(batch) * (max(lengths[i] for i in batch) + 5) <= budget
+        assert len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= budget

@@ -17,9 +17,9 @@ import gradient_worker
 import tiny
 from dialsumm import UserError
 from dialsumm.experiment import evaluation
-from dialsumm.models.bart import Bart
+from dialsumm.models.backbone import Backbone
 from dialsumm.settings import TrainSettings
-from dialsumm.training.stepping import learning_rate
+from dialsumm.training.optimizers import make_optimizer, schedule
 
 EVERY_STEP = ["train.log_every=1", "train.checkpoint_minutes=0"]
 
@@ -96,16 +96,16 @@ def test_killed_twice_in_the_second_epoch_it_ends_as_an_unbroken_run(bart, tmp_p
 @pytest.fixture
 def from_step(monkeypatch):
     """Pass the loss through a function from a step on, counting from 1 at each call."""
-    forward = Bart.forward
+    forward = Backbone.forward
 
     def install(first, change, last=10**9):
         steps = iter(range(1, 10**9))
 
-        def changed(network, examples):
-            loss = forward(network, examples)
+        def changed(*arguments):
+            loss = forward(*arguments)
             return change(loss) if first <= next(steps) <= last else loss
 
-        monkeypatch.setattr(Bart, "forward", changed)
+        monkeypatch.setattr(Backbone, "forward", changed)
 
     return install
 
@@ -132,7 +132,10 @@ def test_a_full_disk_and_a_half_written_checkpoint_lose_nothing(bart, tmp_path, 
     from_step(4, lambda _: pytest.fail("more than the three remaining steps"))
     tiny.train("sample/bart", bart, run, *options)
     torch.testing.assert_close(weights(run), weights(whole), atol=1e-4, rtol=0)
-    assert {path.name for path in (run / "checkpoints").iterdir()} == {"best-6.safetensors", "step-6"}
+    assert {path.name for path in (run / "checkpoints").iterdir()} == {
+        "best-6.safetensors",
+        "step-6",
+    }
 
 
 def test_a_loss_that_stays_nan_stops_the_run_at_its_last_good_checkpoint(bart, tmp_path, from_step):
@@ -144,9 +147,10 @@ def test_a_loss_that_stays_nan_stops_the_run_at_its_last_good_checkpoint(bart, t
     assert all(weight.isfinite().all() for weight in saved.values())
 
 
-def test_one_bad_step_is_skipped(bart, tmp_path, from_step, caplog):
+@pytest.mark.parametrize("optimizer", ["adamw", "adagrad"])
+def test_one_bad_step_is_skipped(bart, tmp_path, from_step, caplog, optimizer):
     from_step(2, lambda loss: loss * torch.inf, last=2)
-    tiny.train("sample/bart", bart, tmp_path, "train.max_steps=4")
+    tiny.train("sample/bart", bart, tmp_path, "train.max_steps=4", f"train.optimizer={optimizer}")
     assert all(weight.isfinite().all() for weight in weights(tmp_path).values())
     assert "Skipped 1 step" in caplog.text
 
@@ -219,6 +223,22 @@ def test_mixed_precision_learns(bart, tmp_path, precision):
     )
 
 
-def test_the_learning_rate_rises_then_falls():
-    settings = TrainSettings(lr=1.0, warmup_steps=2)
-    assert [learning_rate(n, 6, settings) for n in range(6)] == [0.5, 1, 1, 0.75, 0.5, 0.25]
+@pytest.mark.parametrize(
+    ("name", "shares"),
+    [
+        ("linear", [0.5, 1, 1, 0.75, 0.5, 0.25]),
+        ("inverse_sqrt", [0.5, 1, *((2 / n) ** 0.5 for n in (3, 4, 5, 6))]),
+        ("constant", [0.5, 1, 1, 1, 1, 1]),
+    ],
+)
+def test_schedules(name, shares):
+    settings = TrainSettings(schedule=name, warmup_steps=2)
+    assert [schedule(n, 6, settings) for n in range(6)] == shares
+
+
+def test_bertabs_has_a_learning_rate_for_each_half(bert):
+    network, settings = tiny.network(bert, "bertabs"), TrainSettings(lr=1, new_lr=10)
+    groups = make_optimizer(network.parameters(), set(network.new_weights()), settings).param_groups
+    peaks = {weight: group["peak_lr"] for group in groups for weight in group["params"]}
+    for name, weight in network.named_parameters():
+        assert peaks[weight] == (1 if name.startswith("encoder.") else 10)

@@ -2,22 +2,46 @@
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 
 import torch
+from accelerate.state import AcceleratorState
 from tokenizers import ByteLevelBPETokenizer
-from transformers import BartConfig, BartForConditionalGeneration, BertTokenizer, RobertaTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForSeq2SeqLM,
+    BartConfig,
+    BartForConditionalGeneration,
+    BertConfig,
+    BertForMaskedLM,
+    BertTokenizer,
+    MBartTokenizer,
+    PegasusTokenizer,
+    RobertaTokenizer,
+    T5Tokenizer,
+)
 
 from dialsumm import read
 from dialsumm.data.splits import SAMPLE
-from dialsumm.data.tokens import Example
 from dialsumm.experiment.recipe import load_recipe
 from dialsumm.experiment.run import run_recipe
+from dialsumm.experiment.tasks import training_choices
+from dialsumm.models.card import Card
+from dialsumm.models.model import create
 
 ENGLISH = read(SAMPLE / "en" / "train.jsonl")
 CHINESE = read(SAMPLE / "zh" / "train.jsonl")
+SUPPORT = [dialogue for dialogue in ENGLISH if "user" in dialogue.summaries]
+
+LIKE_BART = {
+    f"{side}_{key}": size
+    for side in ("encoder", "decoder")
+    for key, size in {"layers": 2, "attention_heads": 2, "ffn_dim": 64}.items()
+}
+SIZES = {"pgn": {"embedding": 16, "hidden": 32}, "bertabs": {"layers": 2, "heads": 2, "ffn": 64}}
 
 
 def texts(dialogues):
@@ -40,16 +64,33 @@ def chinese_tokenizer():
     return BertTokenizer({piece: i for i, piece in enumerate(pieces)}, do_lower_case=False)
 
 
+def cased_tokenizer():
+    words = sorted({word for text in texts(ENGLISH) for word in re.findall(r"\w+|\S", text)})
+    pieces = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        *words,
+        *"A[]",
+        "Ann",
+        "User",
+        "Summary",
+    ]
+    vocabulary = {piece: i for i, piece in enumerate(dict.fromkeys(pieces))}
+    return BertTokenizer(vocabulary, do_lower_case=False)
+
+
 def build_bart(folder, tokenizer, **options):
     torch.manual_seed(0)
-    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
     config = BartConfig(
         vocab_size=len(tokenizer),
         d_model=32,
         max_position_embeddings=512,
         pad_token_id=tokenizer.pad_token_id,
         decoder_start_token_id=tokenizer("")["input_ids"][-1],
-        **{f"{side}_{key}": n for side in ("encoder", "decoder") for key, n in sizes.items()},
+        **LIKE_BART,
         **options,
     )
     BartForConditionalGeneration(config).save_pretrained(folder)
@@ -57,10 +98,52 @@ def build_bart(folder, tokenizer, **options):
     return str(folder)
 
 
-def examples(model, dialogues, role="final"):
-    sources = model.codec.sources([(dialogue, role) for dialogue in dialogues])
-    targets = model.codec.targets([dialogue.summaries["final"][0] for dialogue in dialogues])
-    return list(map(Example, sources, targets))
+def build_bert(folder, tokenizer):
+    torch.manual_seed(0)
+    sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = BertConfig(vocab_size=len(tokenizer), hidden_size=32, initializer_range=0.1, **sizes)
+    BertForMaskedLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def build_other(folder, kind):
+    """An encoder-decoder that is not BART, with its own kind of tokenizer."""
+    letters = sorted(set("".join(texts(ENGLISH)) + "#[]") - set(" \n"))
+    specials = ["<s>", "<pad>", "</s>", "<unk>"] if kind == "mbart" else ["<pad>", "</s>", "<unk>"]
+    pieces = [(piece, 0.0) for piece in specials]
+    pieces += [(piece, -1.0) for piece in ("▁", *letters, "▁Ann", "▁the", "▁is")]
+    tokenizer = {"t5": T5Tokenizer, "pegasus": PegasusTokenizer, "mbart": MBartTokenizer}[kind](
+        pieces
+    )
+    if kind == "t5":
+        sizes = {"num_layers": 2, "num_heads": 2, "d_kv": 16, "d_ff": 64}
+    else:
+        sizes = {**LIKE_BART, "init_std": 0.1}
+    marks = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
+    if kind != "mbart":
+        marks["decoder_start_token_id"] = tokenizer.pad_token_id
+    torch.manual_seed(0)
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), d_model=32, **sizes, **marks)
+    AutoModelForSeq2SeqLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def network(pretrained=None, backbone="bart", dropout=None, dialogues=ENGLISH, **sections):
+    torch.manual_seed(0)
+    model = {"backbone": backbone, "pretrained": pretrained and str(pretrained), "dropout": dropout}
+    if backbone in SIZES:
+        sections[backbone] = SIZES[backbone] | sections.get(backbone, {})
+    return create(Card(model=model, **sections), dialogues).network.eval()
+
+
+def examples(network, dialogues):
+    return [choice[0] for choice in training_choices(network, dialogues, 256)[0]]
+
+
+def shrink(backbone):
+    return [f"{backbone}.{key}={value}" for key, value in SIZES.get(backbone, {}).items()]
 
 
 def write_data(folder, records, test=None):
@@ -84,7 +167,9 @@ def overrides(pretrained, output, *more):
 
 
 def train(name, pretrained, output, *more):
-    return run_recipe(load_recipe(name, overrides(pretrained, output, *more)))
+    AcceleratorState._reset_state(reset_partial_state=True)  # or the last precision would hold
+    small = shrink(load_recipe(name).model.backbone)
+    return run_recipe(load_recipe(name, overrides(pretrained, output, *small, *more)))
 
 
 def metrics(output):

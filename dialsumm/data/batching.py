@@ -85,11 +85,11 @@ def share(
     return batches[rank::ranks]
 
 
-def by_length(lengths: Sequence[int], extra: int, budget: int) -> Iterator[list[int]]:
-    """Batches of indices, longest first, within the budget once padded and given `extra` each."""
-    order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
+def by_length(costs: Sequence[int], budget: int) -> Iterator[list[int]]:
+    """Batches of indices, dearest first, within the budget once each costs as the first does."""
+    order = sorted(range(len(costs)), key=lambda index: -costs[index])
     start = 0
     while start < len(order):
-        size = max(1, budget // (lengths[order[start]] + extra))
+        size = max(1, budget // costs[order[start]])
         yield order[start : start + size]
         start += size

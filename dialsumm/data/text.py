@@ -1,4 +1,4 @@
-"""Text files as people save them, and spacing in Chinese text."""
+"""Text files as people save them, and the spacing of text that was tokenized."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,10 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb18030", "cp1252"]
 CHINESE = "\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"  # characters and punctuation
 
 _SPACES_BESIDE_CHINESE = re.compile(f"(?<=[{CHINESE}]) +|(?<! ) +(?=[{CHINESE}])")
+_SPACES_BESIDE_PUNCTUATION = re.compile(
+    r" (?=[,.!?;:%)\]]|['’] ?(?:s|t|d|m|ll|re|ve)\b)|(?<=\w ['’]) (?=(?:s|t|d|m|ll|re|ve)\b)"
+    r"|(?<=[(\[$£]) |(?<=\d [.:]) (?=\d)"
+)
 
 
 def read_text(path: str | Path) -> str:
@@ -34,3 +38,8 @@ def read_lines(path: str | Path) -> list[str]:
 def close_up_chinese(text: str) -> str:
     """Remove the spaces that a word segmenter or a tokenizer put round Chinese characters."""
     return _SPACES_BESIDE_CHINESE.sub("", text)
+
+
+def close_up(text: str) -> str:
+    """Ordinary spacing, for words and punctuation that were joined by spaces."""
+    return close_up_chinese(_SPACES_BESIDE_PUNCTUATION.sub("", text))

@@ -12,9 +12,8 @@ from accelerate import Accelerator
 
 from dialsumm import storage
 from dialsumm.data.splits import fingerprint
-from dialsumm.data.tokens import Source
 from dialsumm.dialogue import Dialogue
-from dialsumm.experiment.tasks import Task, cut_sources, tasks_for
+from dialsumm.experiment.tasks import Task, tasks_for
 from dialsumm.models.model import Model, Summary
 from dialsumm.progress import progress_bar
 from dialsumm.training.processes import map_shared
@@ -31,7 +30,6 @@ class Outputs:
 
     tasks: list[Task]
     summaries: list[Summary]
-    cut_dialogues: int
 
     def score(self, scorer: Scorer) -> Report:
         return scorer.score(
@@ -45,18 +43,24 @@ def predict(
     accelerator: Accelerator, model: Model, dialogues: Sequence[Dialogue], title: str
 ) -> dict[str, Outputs]:
     """With the model's weights as they are now, for each of its roles."""
-    frozen = model.frozen()
+    frozen, roles = model.frozen(accelerator.device), model.card.roles
 
-    def generate(sources: Sequence[Source]) -> list[Summary]:
-        with progress_bar(title, len(sources), "summary") as bar:
-            return frozen.generate(sources, bar.update)
+    def summarize(share: Sequence[Dialogue]) -> list[dict[str, Summary]]:
+        """For each dialogue, its summaries by role."""
+        asked = [{t.role: t for entry in roles for t in tasks_for([each], entry)} for each in share]
+        tasks = [task for each in asked for task in each.values()]
+        with progress_bar(title, len(tasks)) as bar:
+            summaries = iter(frozen.summarize(tasks, split=False, advance=bar.update))
+        return [{role: next(summaries) for role in each} for each in asked]
 
-    outputs = {}
-    for entry in model.card.roles:
-        tasks = tasks_for(dialogues, entry)
-        sources, cut = cut_sources(model, tasks)
-        outputs[entry] = Outputs(tasks, map_shared(accelerator, generate, sources), cut)
-    return outputs
+    found = dict(
+        zip(map(id, dialogues), map_shared(accelerator, summarize, dialogues), strict=True)
+    )
+    by_entry = {entry: tasks_for(dialogues, entry) for entry in roles}
+    return {
+        entry: Outputs(tasks, [found[id(dialogue)][role] for dialogue, role in tasks])
+        for entry, tasks in by_entry.items()
+    }
 
 
 def validation_scores(outputs: Mapping[str, Outputs]) -> dict[str, float]:
@@ -85,15 +89,16 @@ def store_predictions(folder: Path, outputs: Mapping[str, Outputs]) -> None:
 def describe(entry: str, outputs: Outputs, reports: Sequence[Report]) -> dict[str, Any]:
     """The best checkpoint's report, each kept checkpoint's scores, and what was cut."""
     cut = sum(summary.cut for summary in outputs.summaries)
-    if outputs.cut_dialogues or cut:
+    too_long = sum(summary.too_long for summary in outputs.summaries)
+    if too_long or cut:
         log.warning(
             "Of %d %s test examples, %d dialogues were cut at data.max_source_tokens and "
             "%d summaries at decode.max_tokens.",
-            *(len(outputs.tasks), entry, outputs.cut_dialogues, cut),
+            *(len(outputs.tasks), entry, too_long, cut),
         )
     return reports[0].to_dict() | {
         "dialogues": fingerprint(task.dialogue for task in outputs.tasks),
         "checkpoint_scores": [report.scores for report in reports],
-        "cut_dialogues": outputs.cut_dialogues,
+        "cut_dialogues": too_long,
         "cut_summaries": cut,
     }

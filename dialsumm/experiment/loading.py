@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from itertools import islice
 from pathlib import Path
 
 from dialsumm import hardware
@@ -10,7 +9,7 @@ from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import FINAL, SPEAKERS, Dialogue
 from dialsumm.errors import UserError
 from dialsumm.experiment.folder import RunFolder
-from dialsumm.models.model import Card, Model
+from dialsumm.models.model import Model, restore
 from dialsumm.progress import progress_bar
 
 log = logging.getLogger(__name__)
@@ -43,18 +42,15 @@ class Summarizer:
         role = role or self.default_role
         model = self._model_for(role, parsed)
 
-        sources = model.codec.sources([(dialogue, role) for dialogue in parsed])
-        parts = [source.split(model.card.max_source_tokens) for source in sources]
-        flat = [part for each in parts for part in each]
-        with progress_bar("Summarizing", len(flat), "summary") as bar:
-            summaries = model.generate(flat, bar.update)
+        with progress_bar("Summarizing", len(parsed)) as bar:
+            requests = [(dialogue, role) for dialogue in parsed]
+            summaries = model.summarize(requests, split=True, advance=bar.update)
 
-        if long := sum(len(each) > 1 for each in parts):
+        if long := sum(summary.too_long for summary in summaries):
             log.info("%d long dialogues were summarized in parts.", long)
         if cut := sum(summary.cut for summary in summaries):
             log.warning("%d summaries were cut at %d tokens.", cut, model.card.decode.max_tokens)
-        texts = (summary.text for summary in summaries)
-        return [" ".join(dict.fromkeys(islice(texts, len(each)))).strip() for each in parts]
+        return [summary.text for summary in summaries]
 
     def _model_for(self, role: str, dialogues: Sequence[Dialogue]) -> Model:
         if role in self._models and role != SPEAKERS:
@@ -77,12 +73,9 @@ def load(model: str | Path, precision: str | None = None) -> Summarizer:
     """
     device = hardware.default_device()
     hardware.resolve_precision(precision or "auto", device)
-    frozen = []
-    for name in _model_names(str(model)):
-        loaded = Model.load(name, Card.of(name))
-        loaded.network.to(device)
-        frozen.append(loaded.frozen(precision))
-    return Summarizer(frozen)
+    return Summarizer(
+        [restore(name).frozen(device, precision) for name in _model_names(str(model))]
+    )
 
 
 def _model_names(name: str) -> list[str]:

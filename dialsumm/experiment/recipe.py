@@ -9,17 +9,11 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from dialsumm.data.text import read_text
-from dialsumm.dialogue import SPEAKERS
+from dialsumm.dialogue import AGENT, FINAL, SPEAKERS, USER
 from dialsumm.errors import UserError, suggestion
-from dialsumm.settings import (
-    DataSettings,
-    DecodeSettings,
-    EvalSettings,
-    ModelSettings,
-    RacSettings,
-    Section,
-    TrainSettings,
-)
+from dialsumm.models import backbones
+from dialsumm.models.extractive import EXTRACTORS
+from dialsumm.settings import DataSettings, EvalSettings, System, TrainSettings
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the recipes inside the package; a checkout has them beside it.
@@ -28,31 +22,40 @@ BUNDLED = (_PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE
 Tree = dict[str, Any]
 
 
-class Recipe(Section):
+class Recipe(System):
     name: str
     output_dir: str
     seed: int = Field(default=42, ge=0, lt=2**32)
     data: DataSettings = DataSettings()
-    model: ModelSettings
-    rac: RacSettings | None = None
     train: TrainSettings = TrainSettings()
-    decode: DecodeSettings = DecodeSettings()
     eval: EvalSettings = EvalSettings()
 
     @model_validator(mode="after")
-    def _can_tell_speakers_apart(self) -> Self:
+    def _can_run(self) -> Self:
+        backbone, known = self.model.backbone, [*backbones.names(), *EXTRACTORS]
+        if backbone not in known:
+            raise ValueError(f"model.backbone cannot be {backbone}. Use one of {', '.join(known)}")
+        if backbone in EXTRACTORS and (self.rac or self.both):
+            raise ValueError(f"{backbone} has no network for rac or both to change")
+        if backbone == "pgn" and self.train.label_smoothing:
+            raise ValueError("train.label_smoothing needs a fixed vocabulary, which pgn lacks")
         if SPEAKERS in self.data.roles and not self.rac:
             raise ValueError(f"the role {SPEAKERS} needs role prompts: set rac.lambda")
+        if self.both and not {FINAL, USER, AGENT}.issuperset(self.data.roles):
+            raise ValueError("with both, data.roles can hold only final, user and agent")
         return self
 
     @property
     def role_groups(self) -> list[list[str]]:
-        """The roles of each model to train: with role prompts, one model serves them all."""
-        return [self.data.roles] if self.rac else [[role] for role in self.data.roles]
+        """The roles of each model. A plain network learns one role, so each gets its own."""
+        if self.rac or self.both or self.model.backbone in EXTRACTORS:
+            return [self.data.roles]
+        return [[role] for role in self.data.roles]
 
     def to_yaml(self, exclude: set[str] | None = None) -> str:
-        yaml, text = YAML(), io.StringIO()
-        yaml.dump(self.model_dump(exclude=exclude), text)
+        tree, text = self.model_dump(exclude=exclude), io.StringIO()
+        first = {key: tree[key] for key in ("name", "output_dir", "seed", "data") if key in tree}
+        YAML().dump(first | tree, text)
         return text.getvalue()
 
     def flat(self) -> Tree:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from accelerate import Accelerator
+from accelerate.utils import set_seed
 
 from dialsumm import hardware, storage
 from dialsumm.data.batching import plan_steps
@@ -16,10 +17,14 @@ from dialsumm.experiment.evaluation import Outputs
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.experiment.tasks import check_roles, tasks_for, training_choices
-from dialsumm.models.model import Card, Model
-from dialsumm.training.checkpoints import Checkpoints
+from dialsumm.models.card import Card
+from dialsumm.models.model import Abstractive, Model, create
+from dialsumm.settings import System
+from dialsumm.training.checkpoints import Progress, best_weights
 from dialsumm.training.loop import train
 from dialsumm.training.processes import start_accelerator
+from dialsumm.training.stepping import Stepper
+from dialsumm.weights import load_weights
 from dialsumm_eval import Scorer
 
 log = logging.getLogger(__name__)
@@ -77,35 +82,18 @@ class Job:
             scorer.load([task.references for task in tasks_for(self.splits["test"], entry)])
 
     def train_and_test(self, roles: list[str]) -> None:
-        recipe, accelerator = self.recipe, self.accelerator
-        model = self._new_model(roles)
-        tasks = [task for entry in roles for task in tasks_for(self.splits["train"], entry)]
-        choices, counts = training_choices(model, tasks, recipe.data.max_target_tokens)
-        steps = plan_steps(choices, recipe.train, recipe.seed)
-        log.info(
-            "%s (%s): %d examples, %d steps.", recipe.name, ", ".join(roles), len(tasks), len(steps)
-        )
+        set_seed(self.recipe.seed)
+        model = create(card_for(self.recipe, roles), self.splits["train"])
+        saved = self.folder.checkpoints(self.recipe, roles)
+        record = self._train(model, saved) if isinstance(model, Abstractive) else asdict(Progress())
+        self.training.append({"roles": roles, **record})
 
-        def predict(split: str) -> dict[str, Outputs]:
-            title = f"Summarizing the {split} set"
-            return evaluation.predict(accelerator, model, self.splits[split], title)
-
-        def validate() -> dict[str, float]:
-            return evaluation.validation_scores(predict("validation"))
-
-        saved = self.folder.checkpoints(recipe, roles)
-        checkpoints = Checkpoints(saved, accelerator, recipe.train.keep_best)
-        progress = train(
-            accelerator, model.network, steps, validate, checkpoints, recipe.train, recipe.seed
-        )
-        best = progress.best(recipe.train.keep_best)
-        self.training.append({"roles": roles, **counts, "best": best, **asdict(progress)})
-
-        for validation in best:
-            checkpoints.load_best(model.network, validation["step"])
-            if validation is best[0] and accelerator.is_main_process:
-                model.save(self.folder.model(recipe, roles))
-            for entry, outputs in predict("test").items():
+        for rank, validation in enumerate(record.get("best", [None])):
+            if isinstance(model, Abstractive):
+                load_weights(model.network, best_weights(saved, validation["step"]))
+            if rank == 0 and self.accelerator.is_main_process:
+                model.save(self.folder.model(self.recipe, roles))
+            for entry, outputs in self._predict(model, "test").items():
                 self.outputs.setdefault(entry, []).append(outputs)
 
     def score(self) -> None:
@@ -124,19 +112,33 @@ class Job:
         metrics = {"test": scores, "details": details, "training": self.training}
         storage.write_record(self.folder.metrics, metrics)
 
-    def _new_model(self, roles: list[str]) -> Model:
-        recipe = self.recipe
-        card = Card(
-            backbone=recipe.model.backbone,
-            roles=tuple(roles),
-            language=recipe.data.language,
-            max_source_tokens=recipe.data.max_source_tokens,
-            rac=recipe.rac,
-            decode=recipe.decode,
+    def _train(self, model: Abstractive, checkpoints: Path) -> dict[str, Any]:
+        recipe, network = self.recipe, model.network
+        network.label_smoothing = recipe.train.label_smoothing
+        dialogues, limit = self.splits["train"], recipe.data.max_target_tokens
+        choices, counts = training_choices(network, dialogues, limit)
+        steps = plan_steps(choices, recipe.train, recipe.seed)
+        roles = ", ".join(model.card.roles)
+        log.info("%s (%s): %d examples, %d steps.", recipe.name, roles, len(choices), len(steps))
+
+        def validate() -> dict[str, float]:
+            return evaluation.validation_scores(self._predict(model, "validation"))
+
+        stepper = Stepper(
+            self.accelerator, network, recipe.train, len(steps), recipe.seed, network.new_weights()
         )
-        return Model.load(
-            recipe.model.pretrained, card, recipe.model.dropout, recipe.train.label_smoothing
-        )
+        progress = train(stepper, steps, validate, checkpoints)
+        return {**counts, "best": progress.best(recipe.train.keep_best), **asdict(progress)}
+
+    def _predict(self, model: Model, split: str) -> dict[str, Outputs]:
+        title = f"Summarizing the {split} set"
+        return evaluation.predict(self.accelerator, model, self.splits[split], title)
 
     def _scorer(self) -> Scorer:
         return Scorer(**self.recipe.eval.model_dump())
+
+
+def card_for(recipe: Recipe, roles: list[str]) -> Card:
+    system = recipe.model_dump(include=set(System.model_fields))
+    data = recipe.data.model_dump(include={"language", "max_source_tokens"})
+    return Card(**system, **data, roles=tuple(roles))

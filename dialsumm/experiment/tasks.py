@@ -1,4 +1,4 @@
-"""The summaries that a split asks for, and the examples and sources that they become."""
+"""The summaries that a split asks for, and the training examples that they become."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dialsumm.data.tokens import Example, Source
-from dialsumm.dialogue import Dialogue
+from dialsumm.data.tokens import Example
+from dialsumm.dialogue import USER, Dialogue
 from dialsumm.errors import UserError
-from dialsumm.models.model import Model
+from dialsumm.models import interaction
+from dialsumm.models.backbone import Backbone
 
 log = logging.getLogger(__name__)
 
@@ -45,28 +46,54 @@ def check_roles(splits: Mapping[str, Sequence[Dialogue]], roles: Sequence[str]) 
                 )
 
 
-def cut_sources(model: Model, tasks: Sequence[Task]) -> tuple[list[Source], int]:
-    """Sources that fit the model, and how many lost their end."""
-    whole, limit = model.codec.sources(tasks), model.card.max_source_tokens
-    return [source.cut(limit) for source in whole], sum(len(source) > limit for source in whole)
-
-
 def training_choices(
-    model: Model, tasks: Sequence[Task], max_target_tokens: int
+    network: Backbone, dialogues: Sequence[Dialogue], max_target_tokens: int
 ) -> tuple[list[list[Example]], dict[str, int]]:
-    """For each task, an example for each of its references; and counts of what was cut."""
-    sources, cut = cut_sources(model, tasks)
-    limit = min(max_target_tokens, model.positions)
-    targets = model.codec.targets([text for task in tasks for text in task.references])
+    """For each source, an example for each of its references; and counts of what was cut."""
+    card, codec = network.card, network.codec
+    if card.both:
+        tasks, references = _paired(dialogues)
+    else:
+        tasks = [task for entry in card.roles for task in tasks_for(dialogues, entry)]
+        references = [task.references for task in tasks]
+
+    whole = codec.sources(tasks)
+    sources = [source.cut(card.max_source_tokens) for source in whole]
+    owners = [source for source, texts in zip(sources, references, strict=True) for _ in texts]
+    targets = codec.targets([text for texts in references for text in texts], owners)
+
+    limit = min(max_target_tokens, network.positions)
+    cut = sum(len(source) > card.max_source_tokens for source in whole)
     long = sum(len(target) > limit for target in targets)
     if cut or long:
         log.warning(
             "Cut to fit: %d of %d training dialogues (at %d tokens), %d of %d summaries (at %d).",
-            *(cut, len(tasks), model.card.max_source_tokens, long, len(targets), limit),
+            *(cut, len(tasks), card.max_source_tokens, long, len(targets), limit),
         )
     fitted = (np.append(target[:-1][: limit - 1], target[-1]) for target in targets)
     choices = [
-        [Example(source, target) for target in islice(fitted, len(task.references))]
-        for source, task in zip(sources, tasks, strict=True)
+        [Example(source, tuple(islice(fitted, card.decoders))) for _ in texts[:: card.decoders]]
+        for source, texts in zip(sources, references, strict=True)
     ]
     return choices, {"examples": len(tasks), "cut_dialogues": cut, "cut_references": long}
+
+
+def _paired(dialogues: Sequence[Dialogue]) -> tuple[list[Task], list[tuple[str, ...]]]:
+    """For role interaction: references that alternate between the user's and the agent's."""
+    usable = [
+        each for each in dialogues if all(role in each.summaries for role in interaction.ROLES)
+    ]
+    if not any(turn.role == USER for dialogue in usable for turn in dialogue.turns):
+        raise UserError(
+            "Role interaction needs training dialogues with a user and an agent summary, in which "
+            "the user's turns are labelled User, Customer or Patient."
+        )
+    if len(usable) < len(dialogues):
+        left_out = len(dialogues) - len(usable)
+        log.warning("Skipped in training: %d dialogues lack a user or an agent summary.", left_out)
+    references = []
+    for dialogue in usable:
+        pair = [dialogue.summaries[role] for role in interaction.ROLES]
+        rounds = range(max(map(len, pair)))
+        references.append(tuple(texts[n % len(texts)] for n in rounds for texts in pair))
+    return [Task(dialogue, USER) for dialogue in usable], references

@@ -1,5 +1,6 @@
 """A copy of a network that only decodes, and does so faster."""
 
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any, TypeVar
 
@@ -11,8 +12,8 @@ DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 Network = TypeVar("Network", bound=nn.Module)
 
 
-def freeze(network: Network, precision: str) -> Network:
-    """The original is left as it is, and may go on training."""
+def freeze(network: Network, precision: str, shared: Iterable[object] = ()) -> Network:
+    """The original is left as it is, and may go on training. `shared` parts are not copied."""
     dtype = DTYPES[precision]
     # Seeding the memo makes `deepcopy` put these in the place of the originals.
     memo: dict[int, Any] = {
@@ -22,6 +23,7 @@ def freeze(network: Network, precision: str) -> Network:
     for module in network.modules():
         if type(module) is nn.Linear and module.weight.is_cpu and _can_prepack(dtype):
             memo[id(module)] = PrepackedLinear(memo[id(module.weight)], memo.get(id(module.bias)))
+    memo |= {id(part): part for part in shared}
     return deepcopy(network, memo).eval()
 
 

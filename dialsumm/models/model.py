@@ -1,127 +1,153 @@
-"""A model as a whole: its network, its tokenizer, and the card that says how to use them."""
+"""Systems that summarize dialogues: a trained network, or a rule that picks turns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
-from pydantic import ValidationError
 
 from dialsumm import hardware, storage
 from dialsumm.data.batching import by_length
-from dialsumm.data.codec import Codec
-from dialsumm.data.tokens import FIRST_TURN, Source
-from dialsumm.decoding.search import Markers, beam_search
-from dialsumm.dialogue import FINAL
+from dialsumm.data.text import close_up_chinese
+from dialsumm.data.tokens import Source
+from dialsumm.decoding.search import beam_search
+from dialsumm.dialogue import FINAL, Dialogue
 from dialsumm.errors import UserError, first_line
-from dialsumm.models.bart import Bart
+from dialsumm.models import backbones, interaction
+from dialsumm.models.backbone import Backbone
+from dialsumm.models.card import Card
+from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.models.freezing import freeze
-from dialsumm.models.pretrained import load_bart, save_bart
-from dialsumm.settings import DecodeSettings, Language, RacSettings, Section
 
-CARD = "dialsumm.json"
-
-
-class Card(Section):
-    """What weights alone do not say. A model trained elsewhere gets the defaults."""
-
-    backbone: str = "bart"
-    roles: tuple[str, ...] = (FINAL,)
-    language: Language = "en"
-    max_source_tokens: int = 1024
-    rac: RacSettings | None = None
-    decode: DecodeSettings = DecodeSettings()
-
-    @classmethod
-    def of(cls, name: str) -> Self:
-        path = Path(name) / CARD
-        try:
-            return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
-        except ValidationError as error:
-            raise UserError(f"{path} is damaged ({first_line(error)}).") from error
-
-    def within(self, positions: int) -> Self:
-        """With no length beyond what the network has positions for."""
-        decode = self.decode.model_copy(
-            update={"max_tokens": min(self.decode.max_tokens, positions)}
-        )
-        limit = min(self.max_source_tokens, positions)
-        return self.model_copy(update={"max_source_tokens": limit, "decode": decode})
+Request = tuple[Dialogue, str]  # and the role to summarize
+Advance = Callable[[int], object]  # is told about how many more requests are done
 
 
 class Summary(NamedTuple):
     text: str
-    cut: bool  # stopped by decode.max_tokens
+    cut: bool = False  # stopped by decode.max_tokens
+    too_long: bool = False  # the dialogue, for the model to read at once
+
+
+def create(card: Card, dialogues: Sequence[Dialogue]) -> "Model":
+    """Ready to be trained on these dialogues."""
+    if card.model.backbone in EXTRACTORS:
+        return Extractive(card)
+    with _explaining(card.model.pretrained or card.model.backbone):
+        return Abstractive(backbones.find(card.model.backbone).build(card, dialogues))
+
+
+def restore(name: str) -> "Model":
+    """From a model's folder or a Hub name."""
+    card = Card.of(name)
+    if card.model.backbone in EXTRACTORS:
+        return Extractive(card)
+    with _explaining(name):
+        return Abstractive(backbones.find(card.model.backbone).restore(card, name))
 
 
 @dataclass(frozen=True)
-class Model:
-    network: Bart
-    codec: Codec
+class Extractive:
     card: Card
-
-    @classmethod
-    def load(
-        cls, name: str, card: Card, dropout: float | None = None, label_smoothing: float = 0.0
-    ) -> Self:
-        """`name` is a folder or a Hub name."""
-        try:
-            stock = load_bart(name, dropout)
-            codec = Codec(name, stock.config, prompts=card.language if card.rac else None)
-        except UserError:
-            raise
-        except Exception as error:  # of the network, the disk or a file format
-            raise UserError(
-                f"Cannot load the model {name}: {first_line(error)} "
-                "Give a model's folder, or a name on the Hugging Face Hub."
-            ) from error
-        if not codec.fits(stock.config.vocab_size):
-            raise UserError(f"{name} lacks its tokenizer's files, or has another model's.")
-        network = Bart(stock, card.rac, label_smoothing)
-        return cls(network, codec, card.within(stock.config.max_position_embeddings))
 
     def save(self, folder: Path) -> None:
         with storage.atomically(folder) as draft:
-            save_bart(
-                self.network.stock, draft, self.markers, self.card.decode, bool(self.card.rac)
-            )
-            self.codec.tokenizer.save_pretrained(draft)
-            storage.write_record(draft / CARD, self.card.model_dump())
+            self.card.save(draft)
+
+    def frozen(self, device: torch.device, precision: str | None = None) -> Self:
+        return self
+
+    def summarize(
+        self, requests: Sequence[Request], split: bool, advance: Advance
+    ) -> list[Summary]:
+        pick = EXTRACTORS[self.card.model.backbone]
+        texts = (" ".join(map(str, pick(dialogue.turns))) for dialogue, _ in requests)
+        return [Summary(" ".join(text.split())) for text in texts]
+
+
+@dataclass(frozen=True)
+class Abstractive:
+    network: Backbone
 
     @property
-    def markers(self) -> Markers:
-        start = self.network.stock.config.decoder_start_token_id
-        return Markers(start, tuple(self.codec.opening), self.codec.end)
+    def card(self) -> Card:
+        return self.network.card
 
-    @property
-    def positions(self) -> int:
-        return self.network.stock.config.max_position_embeddings
+    def save(self, folder: Path) -> None:
+        with storage.atomically(folder) as draft:
+            self.card.save(draft)
+            self.network.save(draft)
+            self.network.codec.save(draft)
 
-    def frozen(self, precision: str | None = None) -> Self:
-        """A copy for `generate`, at the card's precision unless another is given."""
-        precision = precision or self.card.decode.precision
-        resolved = hardware.resolve_precision(precision, self.network.device)
-        return replace(self, network=freeze(self.network, resolved))
+    def frozen(self, device: torch.device, precision: str | None = None) -> Self:
+        """A copy to summarize with, at the card's precision unless another is given."""
+        precision = hardware.resolve_precision(precision or self.card.decode.precision, device)
+        return type(self)(freeze(self.network.to(device), precision, shared=[self.network.codec]))
+
+    def summarize(
+        self, requests: Sequence[Request], split: bool, advance: Advance
+    ) -> list[Summary]:
+        """In order. Too long a dialogue loses its end or, with `split`, is read in parts."""
+        card, limit = self.card, self.card.max_source_tokens
+        # Without prompts a dialogue is searched once, whichever of its roles are asked for.
+        keys = [(id(dialogue), role if card.prompts else "") for dialogue, role in requests]
+        distinct = dict(zip(keys, requests, strict=True))
+        sources = self.network.codec.sources(list(distinct.values()))
+        parts = [source.split(limit) if split else [source.cut(limit)] for source in sources]
+
+        flat = [part for each in parts for part in each]
+        written = iter(self.generate(flat, lambda done: advance(done * len(requests) // len(flat))))
+        found = {
+            key: (list(islice(written, len(each))), len(source) > limit)
+            for key, source, each in zip(distinct, sources, parts, strict=True)
+        }
+        return [
+            self._join(role, *found[key]) for key, (_, role) in zip(keys, requests, strict=True)
+        ]
 
     @torch.inference_mode()
-    def generate(
-        self, sources: Sequence[Source], advance: Callable[[int], object] = lambda _: None
-    ) -> list[Summary]:
-        """A summary of each source, in order. A dialogue with no text gets an empty one."""
-        settings = self.card.decode
-        budget = settings.batch_tokens or hardware.decoding_tokens(self.network.device)
-        spoken = [i for i, source in enumerate(sources) if source.segments.max() >= FIRST_TURN]
-        advance(len(sources) - len(spoken))
+    def generate(self, sources: Sequence[Source], advance: Advance) -> list[list[Summary]]:
+        """For each source, what each decoder writes. A dialogue with no text gets no text."""
+        network, settings, decoders = self.network, self.card.decode, self.card.decoders
+        budget = settings.batch_tokens or hardware.decoding_tokens(network.device)
+        spoken = [index for index, source in enumerate(sources) if not source.is_empty]
 
-        summaries = [Summary("", cut=False)] * len(sources)
-        lengths = [len(sources[index]) for index in spoken]
-        for batch in by_length(lengths, settings.beams * settings.max_tokens, budget):
-            indices = [spoken[position] for position in batch]
-            decoder = self.network.start([sources[index] for index in indices], settings)
-            found = beam_search(decoder, self.markers, settings)
-            del decoder  # its cache, before the next is made
-            for index, (tokens, _) in zip(indices, found, strict=True):
-                summaries[index] = Summary(self.codec.decode(tokens), tokens[-1] != self.codec.end)
+        written = [[Summary("")] * decoders] * len(sources)
+        costs = [decoders * network.search_cost(len(sources[index])) for index in spoken]
+        for positions in by_length(costs, budget):
+            batch = [sources[spoken[position]] for position in positions]
+            search = network.markers, settings, network.device
+            found = beam_search(network.start(batch), len(batch), *search)
+            for position, source, streams in zip(positions, batch, found, strict=True):
+                written[spoken[position]] = [
+                    Summary(network.codec.decode(ids, source), ids[-1] != network.markers.end)
+                    for ids in streams
+                ]
             advance(len(batch))
-        return summaries
+        return written
+
+    def _join(self, role: str, parts: list[list[Summary]], too_long: bool) -> Summary:
+        """Under role interaction, the final summary is the user's and then the agent's."""
+        streams = list(zip(*parts, strict=True))
+        if self.card.both and role != FINAL:
+            streams = [streams[interaction.ROLES.index(role)]]
+        pieces = [piece for stream in streams for piece in dict.fromkeys(stream) if piece.text]
+        text = " ".join(piece.text for piece in pieces)
+        text = close_up_chinese(text) if len(pieces) > 1 else text
+        return Summary(text, any(piece.cut for piece in pieces), too_long)
+
+
+Model = Extractive | Abstractive
+
+
+@contextmanager
+def _explaining(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # of the network, the disk or a file format
+        raise UserError(f"Cannot load the model {name}: {first_line(error)}") from error

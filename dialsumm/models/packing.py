@@ -33,22 +33,23 @@ class Group:
     """Neighbouring sequences that are padded together."""
 
     def __init__(self, lengths: np.ndarray, device: torch.device) -> None:
-        self.tokens, self.shape = int(lengths.sum()), (len(lengths), int(lengths.max()))
-        self.mask: Tensor | None = None  # [sequences, 1, 1, longest], true at real tokens
+        self.count, self.shape = int(lengths.sum()), (len(lengths), int(lengths.max()))
         real = np.arange(lengths.max()) < lengths[:, None]
-        if not real.all():
-            self.mask = to_device(real, device)[:, None, None]
+        self.real = to_device(real, device)  # [sequences, longest]
+        self.mask = None if real.all() else self.real[:, None, None]  # for attention
+        if self.mask is not None:
             self._padded = to_device(real.cumsum() - 1, device)  # padding repeats the last token
-            self._real = to_device(np.flatnonzero(real), device)
+            self._unpadded = to_device(np.flatnonzero(real), device)
 
-    def pad(self, x: Tensor) -> Tensor:
-        """[tokens, heads, size] to [sequences, heads, longest, size]"""
+    def rows(self, x: Tensor) -> Tensor:
+        """[tokens, ...] to [sequences, longest, ...]"""
         x = x if self.mask is None else x.index_select(0, self._padded)
-        return x.unflatten(0, self.shape).transpose(1, 2)
+        return x.unflatten(0, self.shape)
 
-    def unpad(self, x: Tensor) -> Tensor:
-        x = x.transpose(1, 2).flatten(0, 1)
-        return x if self.mask is None else x.index_select(0, self._real)
+    def tokens(self, x: Tensor) -> Tensor:
+        """The reverse of `rows`."""
+        x = x.flatten(0, 1)
+        return x if self.mask is None else x.index_select(0, self._unpadded)
 
 
 class Packed:
@@ -77,8 +78,10 @@ class Packed:
         return [Group(self.lengths[start:stop], self.ids.device) for start, stop in bounds]
 
     def pad(self, x: Tensor) -> list[Tensor]:
-        parts = x.split([group.tokens for group in self.groups])
-        return [group.pad(part) for group, part in zip(self.groups, parts, strict=True)]
+        """[tokens, heads, size] to each group's [sequences, heads, longest, size]"""
+        parts = zip(self.groups, x.split([group.count for group in self.groups]), strict=True)
+        return [group.rows(part).transpose(1, 2) for group, part in parts]
 
     def unpad(self, parts: Sequence[Tensor]) -> Tensor:
-        return torch.cat([g.unpad(part) for g, part in zip(self.groups, parts, strict=True)])
+        pairs = zip(self.groups, parts, strict=True)
+        return torch.cat([group.tokens(part.transpose(1, 2)) for group, part in pairs])

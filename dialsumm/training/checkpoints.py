@@ -4,23 +4,17 @@ checkpoints/step-N/              progress.json; weights and optimiser until trai
 checkpoints/best-N.safetensors   the weights at each of the best validations
 """
 
-import logging
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from accelerate import Accelerator
-from safetensors.torch import load_model, save_model
-from torch import nn
+import torch
 
 from dialsumm import storage
 from dialsumm.errors import UserError, first_line
-
-# Accelerate warns at every save that tied weights are stored once.
-logging.getLogger("accelerate.utils.other").addFilter(
-    lambda record: "Removed shared tensor" not in record.getMessage()
-)
+from dialsumm.training.stepping import Stepper
+from dialsumm.weights import load_weights, save_weights
 
 
 @dataclass
@@ -37,43 +31,50 @@ class Progress:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path, accelerator: Accelerator, keep_best: int) -> None:
-        self.folder, self.accelerator, self.keep_best = folder, accelerator, keep_best
+    def __init__(self, folder: Path, stepper: Stepper) -> None:
+        self.folder, self.stepper = folder, stepper
+        scaler = stepper.accelerator.scaler
+        self._states = {"optimizer": stepper.optimizer, **({"scaler": scaler} if scaler else {})}
 
-    def resume(self, steps: int) -> Progress:
-        """Restore the last checkpoint, if there is one, of a run of so many steps."""
+    def resume(self) -> Progress:
+        """Restore the last checkpoint, if there is one."""
         saved = sorted(self.folder.glob("step-*"), key=lambda path: int(path.name[5:]))
         if not saved:
             return Progress()
         progress = Progress(**storage.read_record(saved[-1] / "progress.json"))
-        if progress.step < steps:
+        if progress.step < self.stepper.steps:
             try:
-                self.accelerator.load_state(str(saved[-1]))
+                load_weights(self.stepper.network, saved[-1] / "model.safetensors")
+                states = torch.load(saved[-1] / "optimizer.pt", "cpu", weights_only=True)
+                for name, part in self._states.items():
+                    part.load_state_dict(states[name])
             except Exception as error:  # torch and safetensors each have their own
                 raise UserError(f"{saved[-1]} is damaged ({first_line(error)}).") from error
         return progress
 
-    def save(self, progress: Progress, network: nn.Module, last: bool) -> None:
+    def save(self, progress: Progress) -> None:
         """Older files go only once the checkpoint that replaces them is whole."""
-        if self.accelerator.is_main_process:
-            best = [self._best(entry["step"]) for entry in progress.best(self.keep_best)]
-            if self._best(progress.step) in best:
-                with storage.atomically(self._best(progress.step)) as draft:
-                    save_model(network, str(draft))
+        stepper = self.stepper
+        if stepper.accelerator.is_main_process:
+            kept = progress.best(stepper.settings.keep_best)
+            best = [best_weights(self.folder, entry["step"]) for entry in kept]
+            if (newest := best_weights(self.folder, progress.step)) in best:
+                with storage.atomically(newest) as draft:
+                    save_weights(stepper.network, draft)
 
             current = self.folder / f"step-{progress.step}"
             with storage.atomically(current) as draft:
-                if not last:
-                    self.accelerator.save_state(str(draft))
                 storage.write_record(draft / "progress.json", asdict(progress))
+                if progress.step < stepper.steps:
+                    save_weights(stepper.network, draft / "model.safetensors")
+                    states = {name: part.state_dict() for name, part in self._states.items()}
+                    torch.save(states, draft / "optimizer.pt")
 
             for pattern in ("step-*", "best-*", ".*.partial"):
                 for path in set(self.folder.glob(pattern)) - {current, *best}:
                     storage.remove(path)
-        self.accelerator.wait_for_everyone()
+        stepper.accelerator.wait_for_everyone()
 
-    def load_best(self, network: nn.Module, step: int) -> None:
-        load_model(network, self._best(step))
 
-    def _best(self, step: int) -> Path:
-        return self.folder / f"best-{step}.safetensors"
+def best_weights(folder: Path, step: int) -> Path:
+    return folder / f"best-{step}.safetensors"

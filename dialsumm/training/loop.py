@@ -4,11 +4,11 @@ import logging
 import math
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from statistics import fmean
 
 import torch
-from accelerate import Accelerator
-from torch import Tensor, nn
+from torch import Tensor
 
 from dialsumm.data.batching import Step
 from dialsumm.errors import UserError
@@ -23,25 +23,20 @@ PATIENCE = 5  # steps in a row without a finite loss, before the run stops
 
 
 def train(
-    accelerator: Accelerator,
-    network: nn.Module,
-    steps: Sequence[Step],
-    validate: Callable[[], dict[str, float]],
-    checkpoints: Checkpoints,
-    settings: TrainSettings,
-    seed: int,
+    stepper: Stepper, steps: Sequence[Step], validate: Callable[[], dict[str, float]], folder: Path
 ) -> Progress:
-    """Train from the last checkpoint to the end. `validate` returns scores to be maximised."""
+    """Train on from the last checkpoint in `folder`. `validate` gives scores to maximise."""
+    accelerator, settings = stepper.accelerator, stepper.settings
     _advise(steps, settings, accelerator.num_processes)
-    stepper = Stepper(accelerator, network, settings, len(steps), seed)
-    progress = checkpoints.resume(len(steps))
+    checkpoints = Checkpoints(folder, stepper)
+    progress = checkpoints.resume()
     if progress.step:
         log.info("Resuming after step %d of %d.", progress.step, len(steps))
 
     losses: list[Tensor] = []
     failures = 0
     saved_at = timed_from = time.monotonic()
-    with progress_bar("Training", len(steps), "step", initial=progress.step) as bar:
+    with progress_bar("Training", len(steps), initial=progress.step) as bar:
         for step in steps[progress.step :]:
             losses.append(stepper.step(progress.step, step.examples))
             progress.step += 1
@@ -81,7 +76,7 @@ def train(
                 shown = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
                 log.info("Validation at step %d: %s", progress.step, shown)
             if last or ((validating or saving) and not failures):
-                checkpoints.save(progress, network, last)
+                checkpoints.save(progress)
                 saved_at = time.monotonic()
             timed_from = time.monotonic()
 

@@ -1,6 +1,6 @@
 """One optimiser step, with the same result however it is shared among processes and passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from dialsumm import hardware
 from dialsumm.data.batching import Trainable, share
 from dialsumm.settings import TrainSettings
+from dialsumm.training.optimizers import make_optimizer, schedule
 
 
 class Stepper:
@@ -21,31 +22,36 @@ class Stepper:
         settings: TrainSettings,
         steps: int,
         seed: int,
+        new_weights: Iterable[nn.Parameter] = (),
     ) -> None:
+        """`network(examples, progress)` is the summed loss. `new_weights` get `train.new_lr`."""
         self.accelerator, self.settings, self.steps, self.seed = accelerator, settings, steps, seed
         self.budget = settings.micro_batch_tokens or hardware.training_tokens(accelerator.device)
-        self.weights = list(network.to(accelerator.device).parameters())
-        self.network, self.optimizer = accelerator.prepare(
-            _Shell(network), _adamw(self.weights, settings)
-        )
-        self.network.train()
+        self.network = network.to(accelerator.device).train()
+        self.weights = [weight for weight in network.parameters() if weight.requires_grad]
+        optimizer = make_optimizer(self.weights, set(new_weights), settings)
+        self._prepared, self.optimizer = accelerator.prepare(_Shell(network), optimizer)
 
     def step(self, number: int, examples: Sequence[Trainable]) -> Tensor:
         """Take step `number`, from 0, and return this process's part of the mean loss.
 
-        A step whose gradient is not finite changes nothing, and returns NaN. Nothing here waits
-        for the device.
+        A step whose gradient is not finite changes nothing, and returns NaN.
         """
         loss = self.accumulate(number, examples)
         norm = self.accelerator.clip_grad_norm_(self.weights, self.settings.max_grad_norm)
-        if self.accelerator.scaler is None:  # under fp16 the scaler skips such steps
-            self.optimizer.optimizer.found_inf = (~norm.isfinite()).float()
-            loss = loss.where(norm.isfinite(), torch.nan)
         for group in self.optimizer.param_groups:
-            group["lr"] = learning_rate(number, self.steps, self.settings)
-        self.optimizer.step()
+            group["lr"] = group["peak_lr"] * schedule(number, self.steps, self.settings)
+
+        finite, scaling = norm.isfinite(), self.accelerator.scaler is not None
+        if scaling:  # under fp16 the scaler expects some overflows, and skips them itself
+            self.optimizer.step()
+        elif self.optimizer.defaults["fused"]:  # it reads the flag on the device, with no wait
+            self.optimizer.optimizer.found_inf = (~finite).float()
+            self.optimizer.step()
+        elif finite:
+            self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss
+        return loss if scaling else loss.where(finite, torch.nan)
 
     def accumulate(self, number: int, examples: Sequence[Trainable]) -> Tensor:
         """The gradient of the loss over the whole step's count of tokens."""
@@ -56,9 +62,11 @@ class Stepper:
 
         losses = []
         for batch in batches:
-            with nullcontext() if batch is batches[-1] else self.accelerator.no_sync(self.network):
+            last = batch is batches[-1]
+            with nullcontext() if last else self.accelerator.no_sync(self._prepared):
                 # An idle process must still join the others' exchange of gradients.
-                loss = self.network(batch) / terms if batch else self.network(examples[:1]) * 0
+                loss = self._prepared(batch or examples[:1], number / self.steps)
+                loss = loss * (1 / terms if batch else 0)
                 self.accelerator.backward(loss * ranks)  # undoes DDP's mean over processes
             losses.append(loss.detach())
         return torch.stack(losses).sum()
@@ -71,22 +79,6 @@ class Stepper:
             torch.cuda.manual_seed(seed)
 
 
-def learning_rate(number: int, steps: int, settings: TrainSettings) -> float:
-    """A linear rise over the warm-up, then a linear fall towards zero."""
-    if number < settings.warmup_steps:
-        return settings.lr * (number + 1) / settings.warmup_steps
-    return settings.lr * (steps - number) / (steps - settings.warmup_steps)
-
-
-def _adamw(weights: list[nn.Parameter], settings: TrainSettings) -> torch.optim.Optimizer:
-    """Biases and norms do not decay."""
-    groups = [
-        {"params": [w for w in weights if w.ndim > 1], "weight_decay": settings.weight_decay},
-        {"params": [w for w in weights if w.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, lr=settings.lr, fused=True)
-
-
 class _Shell(nn.Module):
     """Accelerate patches the module that it prepares. This takes the patch, not the network."""
 
@@ -94,5 +86,5 @@ class _Shell(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, examples: Sequence[Trainable]) -> Tensor:
-        return self.network(examples)
+    def forward(self, examples: Sequence[Trainable], progress: float) -> Tensor:
+        return self.network(examples, progress)

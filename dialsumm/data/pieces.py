@@ -1,0 +1,77 @@
+"""Subword pieces, by a pretrained model's tokenizer."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tokenizers import Encoding, models
+from transformers import AutoTokenizer
+
+from dialsumm.data.codec import Codec, Tokenized
+from dialsumm.data.text import close_up
+from dialsumm.data.tokens import PROMPT, SPECIAL, Source
+from dialsumm.errors import UserError
+from dialsumm.settings import Language
+
+_CHUNK = 1024  # texts tokenized at once
+
+
+class PieceCodec(Codec):
+    """The prompt and each turn are a line of one text."""
+
+    def __init__(self, pretrained: str, config: Any, prompts: Language | None) -> None:
+        """`config` is the network's."""
+        self.prompts = prompts
+        load = partial(AutoTokenizer.from_pretrained, pretrained, config=config)
+        self.tokenizer: Any = load(trust_remote_code=False)
+        # Without its files a tokenizer still loads, and knows only the special tokens.
+        known = len(self.tokenizer) - len(self.tokenizer.all_special_ids)
+        if known < 10 or self.tokenizer.vocab_size > config.get_text_config().vocab_size:
+            raise UserError(f"{pretrained} lacks its tokenizer's files, or has another model's.")
+
+        self._word_pieces = isinstance(self.tokenizer.backend_tokenizer.model, models.WordPiece)
+        if self._word_pieces and "A" not in self.tokenizer.get_vocab():
+            # Chinese BERT vocabularies have no capitals, yet their tokenizers keep them, as [UNK].
+            self.tokenizer = load(trust_remote_code=False, do_lower_case=True)
+
+        framed = self.tokenizer("a", return_special_tokens_mask=True)
+        ids, special = framed["input_ids"], framed["special_tokens_mask"]
+        self.opening: list[int] = ids[: special.index(0)]
+        self.closing: list[int] = ids[len(ids) - special[::-1].index(0) :]
+
+    def tokenize(self, layouts: Sequence[list[str]]) -> Iterator[Tokenized]:
+        lined = [[line and f"{line}\n" for line in layout] for layout in layouts]
+        texts = ["".join(lines).removesuffix("\n") for lines in lined]
+        for lines, encoding in zip(lined, self._encode(texts), strict=True):
+            line_ends = list(accumulate(map(len, lines)))
+            numbers = np.searchsorted(line_ends, [max(end, 1) for _, end in encoding.offsets])
+            frame = len(self.opening), len(self.closing)
+            segments = np.pad(PROMPT + numbers, frame, constant_values=SPECIAL).astype(np.int32)
+            yield np.array([*self.opening, *encoding.ids, *self.closing], np.int32), segments, ()
+
+    def targets(self, summaries: Sequence[str], sources: Sequence[Source]) -> list[np.ndarray]:
+        return [
+            np.array([*self.opening, *encoding.ids, self.closing[0]], np.int32)
+            for encoding in self._encode(summaries)
+        ]
+
+    def decode(self, ids: Sequence[int], source: Source) -> str:
+        text = self.tokenizer.decode(
+            ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return " ".join((close_up(text) if self._word_pieces else text).split())
+
+    def save(self, folder: Path) -> None:
+        self.tokenizer.save_pretrained(folder)
+
+    def _encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
+        for start in range(0, len(texts), _CHUNK):
+            yield from self.tokenizer(
+                list(texts[start : start + _CHUNK]),
+                add_special_tokens=False,
+                split_special_tokens=True,  # a "</s>" that someone typed stays text
+                verbose=False,
+            ).encodings

@@ -1,0 +1,114 @@
+"""Whole words, from a vocabulary of the training data, and their pretrained vectors."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from dialsumm import storage
+from dialsumm.data.codec import Codec, Tokenized
+from dialsumm.data.text import close_up
+from dialsumm.data.tokens import PROMPT, SPECIAL, Source
+from dialsumm.errors import UserError
+from dialsumm.settings import Language
+
+UNKNOWN, START, END = range(3)
+SPECIALS = ["<unk>", "<s>", "</s>"]  # no text splits into these
+
+_HAN = "\u3400-\u9fff"
+_LETTER = rf"[^\W{_HAN}]"
+_WORD = re.compile(
+    rf"""([{_HAN}]+) | \#Person\d+\# | \d+(?:[:.,]\d+)+ | (?<={_LETTER})['’]s\b
+    | @?{_LETTER}+(?:(?:-|['’](?!s\b)){_LETTER}+)* | \S""",
+    re.VERBOSE,
+)
+
+
+def split_words(text: str) -> Iterator[str]:
+    """Words and punctuation, case kept. Runs of Chinese characters are segmented by jieba."""
+    for match in _WORD.finditer(text):
+        if match[1]:
+            import rjieba
+
+            yield from rjieba.cut(match[1])
+        else:
+            yield match[0]
+
+
+class WordCodec(Codec):
+    """A source's unknown words get ids beyond the vocabulary, so that they can be copied."""
+
+    def __init__(self, words: list[str], prompts: Language | None) -> None:
+        self.words, self.prompts = words, prompts
+        self._ids = {word: index for index, word in enumerate(words)}
+
+    @classmethod
+    def learn(
+        cls, required: Iterable[str], texts: Iterable[str], size: int, prompts: Language | None
+    ) -> Self:
+        """The words of `required`, and then the commonest of `texts`, up to `size` in all."""
+        counts = Counter(word for text in texts for word in split_words(text))
+        first = [*SPECIALS, *split_words(" ".join(required))]
+        words = dict.fromkeys([*first, *(word for word, _ in counts.most_common())])
+        return cls(list(words)[:size], prompts)
+
+    @classmethod
+    def load(cls, folder: Path, prompts: Language | None) -> Self:
+        return cls(storage.read_record(folder / "vocabulary.json")["words"], prompts)
+
+    def save(self, folder: Path) -> None:
+        storage.write_record(folder / "vocabulary.json", {"words": self.words})
+
+    def tokenize(self, layouts: Sequence[list[str]]) -> Iterator[Tokenized]:
+        for layout in layouts:
+            lines = [list(split_words(line)) for line in layout]
+            words = [word for line in lines for word in line]
+            unknown = tuple(dict.fromkeys(word for word in words if word not in self._ids))
+            numbers = np.repeat(PROMPT + np.arange(len(lines)), list(map(len, lines)))
+            yield self._number(words, unknown), np.append(numbers, SPECIAL), unknown
+
+    def targets(self, summaries: Sequence[str], sources: Sequence[Source]) -> list[np.ndarray]:
+        targets = []
+        for summary, source in zip(summaries, sources, strict=True):
+            ids = self._number(split_words(summary), source.unknown)
+            ids[(ids >= len(self.words)) & ~np.isin(ids, source.ids)] = UNKNOWN  # cut away
+            targets.append(ids)
+        return targets
+
+    def decode(self, ids: Sequence[int], source: Source) -> str:
+        size = len(self.words)
+        words = (self.words[i] if i < size else source.unknown[i - size] for i in ids if i > END)
+        return close_up(" ".join(words))
+
+    def _number(self, words: Iterable[str], unknown: tuple[str, ...]) -> np.ndarray:
+        extra = {word: index for index, word in enumerate(unknown, len(self.words))}
+        ids = (self._ids.get(word, extra.get(word, UNKNOWN)) for word in words)
+        return np.array([*ids, END], np.int32)
+
+
+def read_vectors(path: Path, words: Sequence[str], size: int) -> dict[int, np.ndarray]:
+    """By id, from a GloVe or word2vec text file. A word may borrow its lower-case form's."""
+    wanted, found = {*words, *map(str.lower, words)}, {}
+    with path.open(encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(lines, 1):
+            word, _, rest = line.replace("\t", " ", 1).partition(" ")
+            if word not in wanted or word in found:
+                continue
+            try:
+                vector = np.array(rest.split(), np.float32)
+            except ValueError:  # a phrase that starts with the word
+                continue
+            if len(vector) == size:
+                found[word] = vector
+            elif not (number == 1 and len(vector) == 1):  # word2vec's header
+                raise UserError(
+                    f"{path}, line {number}: the vector has {len(vector)} numbers, but "
+                    f"pgn.embedding is {size}. Set it to the file's size."
+                )
+    if not found:
+        raise UserError(f"{path} has no vector for any word. It should be text: WORD 0.1 0.2 ...")
+    forms = (word if word in found else word.lower() for word in words)
+    return {index: found[form] for index, form in enumerate(forms) if form in found}

@@ -1,0 +1,98 @@
+"""What every encoder-decoder gives to the one loop and the one search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from dialsumm.data.codec import Codec
+from dialsumm.data.tokens import Example, Source
+from dialsumm.decoding.protocol import Decoder, Markers
+from dialsumm.models.card import Card
+from dialsumm.models.packing import Packed, group_sizes, to_device
+from dialsumm.models.rac import reweight
+from dialsumm.weights import save_weights
+
+WEIGHTS = "model.safetensors"
+
+
+class Taught(NamedTuple):
+    """The outcome of teacher forcing."""
+
+    logits: list[Tensor]  # for each decoder: [target tokens, words], the examples end to end
+    penalty: Tensor | float = 0.0  # added to the summed loss
+
+
+class Backbone(nn.Module, ABC):
+    def __init__(self, card: Card, codec: Codec, markers: Markers, positions: int = 10**9) -> None:
+        """`positions` is the length of the longest source or summary that it can take."""
+        super().__init__()
+        self.card, self.codec, self.markers = card.within(positions), codec, markers
+        self.positions, self.label_smoothing = positions, 0.0
+
+    @abstractmethod
+    def read(self, sources: Sequence[Source], packed: Packed) -> Tensor:
+        """The encoder's states [source tokens, size], the sources end to end."""
+
+    @abstractmethod
+    def teach(self, examples: Sequence[Example], progress: float = 1.0) -> Taught:
+        """Teacher forcing, on `encode`'s states. `progress` is the share of training done."""
+
+    @abstractmethod
+    def start(self, sources: Sequence[Source]) -> Decoder:
+        """Begin a search on `encode`'s states, with the card's settings."""
+
+    def save(self, folder: Path) -> None:
+        """Write what `restore` needs, apart from the card and the codec."""
+        save_weights(self, folder / WEIGHTS)
+
+    def new_weights(self) -> Iterable[nn.Parameter]:
+        """Those that were added to a pretrained network, and learn at `train.new_lr`."""
+        return ()
+
+    def search_cost(self, length: int) -> int:
+        """The positions that a search caches for a source of this length."""
+        return length + self.card.decode.beams * self.card.decode.max_tokens
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, examples: Sequence[Example], progress: float = 1.0) -> Tensor:
+        """The loss, summed over all target tokens."""
+        examples = sorted(examples, key=lambda example: -len(example.source))
+        streams, loss = self.teach(examples, progress)
+        for stream, logits in enumerate(streams):
+            labels = np.concatenate([each.targets[stream] for each in examples], dtype=np.int64)
+            loss = loss + F.cross_entropy(
+                logits.float(),
+                to_device(labels, logits.device),
+                reduction="sum",
+                label_smoothing=self.label_smoothing,
+            )
+        return torch.as_tensor(loss)
+
+    def encode(self, sources: Sequence[Source]) -> tuple[Tensor, Packed]:
+        """The states that decoders attend to: the encoder's, after RAC."""
+        sizes = group_sizes([len(source) for source in sources], self.device)
+        packed = Packed([source.ids for source in sources], sizes, self.device)
+        states = self.read(sources, packed)
+        if self.card.rac:
+            states = reweight(states, [self.rac_segments(each) for each in sources], self.card.rac)
+        return states, packed
+
+    def rac_segments(self, source: Source) -> np.ndarray:
+        return source.segments
+
+    def shifted(self, examples: Sequence[Example], stream: int) -> list[np.ndarray]:
+        """A decoder's inputs under teacher forcing."""
+        return [np.append(self.markers.start, each.targets[stream][:-1]) for each in examples]
+
+    def divergence_weight(self, progress: float) -> float:
+        both = self.card.both
+        return both.divergence_weight if both and progress >= both.divergence_from else 0.0

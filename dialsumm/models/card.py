@@ -1,0 +1,49 @@
+"""What a model's weights do not say: how it reads, what it writes, and how it searches."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from dialsumm import storage
+from dialsumm.dialogue import FINAL
+from dialsumm.errors import UserError, first_line
+from dialsumm.settings import Language, System
+
+FILE = "dialsumm.json"
+
+
+class Card(System):
+    """A model that was trained elsewhere gets the defaults."""
+
+    roles: tuple[str, ...] = (FINAL,)
+    language: Language = "en"
+    max_source_tokens: int = 1024
+
+    @classmethod
+    def of(cls, name: str) -> Self:
+        path = Path(name) / FILE
+        try:
+            return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged ({first_line(error)}).") from error
+
+    def save(self, folder: Path) -> None:
+        paths = {"model": {"pretrained"}, "pgn": {"vectors"}}  # of the machine that trained it
+        storage.write_record(folder / FILE, self.model_dump(exclude=paths))
+
+    @property
+    def prompts(self) -> Language | None:
+        """The language of the role prompts, which come with RAC."""
+        return self.language if self.rac else None
+
+    @property
+    def decoders(self) -> int:
+        return 2 if self.both else 1
+
+    def within(self, positions: int) -> Self:
+        """With no length beyond what a network has positions for."""
+        longest = min(self.decode.max_tokens, positions)
+        decode = self.decode.model_copy(update={"max_tokens": longest})
+        limit = min(self.max_source_tokens, positions)
+        return self.model_copy(update={"max_source_tokens": limit, "decode": decode})

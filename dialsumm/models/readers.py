@@ -1,0 +1,96 @@
+"""What a transformer attends to: whole sequences in training, and caches in a search.
+
+A cache holds a source's keys and values once. Its beams are the positions of one query.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from torch import Tensor
+
+from dialsumm.decoding.protocol import Survivors
+from dialsumm.models.ancestry import Ancestry
+from dialsumm.models.attention import attend, attend_and_measure, attend_padded
+from dialsumm.models.layers import Attention
+from dialsumm.models.packing import Group, Packed
+
+
+@dataclass
+class Sequences:
+    """Every position at once."""
+
+    queries: Packed
+    keys: Packed
+    states: Tensor | None = None  # of the keys, where all layers read the same
+    causal: bool = False
+    measure: bool = False
+    shares: list[Tensor] = field(default_factory=list)  # if measured: each layer's attention
+
+    def __call__(
+        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
+    ) -> Tensor:
+        states = self.states if new is None else new
+        assert states is not None
+        inputs = q, *attention.keys_and_values(states), self.queries, self.keys
+        if not self.measure:
+            return attend(*inputs, self.causal, attention.rate)
+        mixed, share = attend_and_measure(*inputs, attention.rate)
+        self.shares.append(share)
+        return mixed
+
+
+class Memory:
+    """The encoder's states, as each layer's keys and values."""
+
+    def __init__(self, attentions: Iterable[Attention], states: Tensor, source: Packed) -> None:
+        group = Group(source.lengths, states.device)
+        self.mask = group.mask
+        self.layers = [
+            [group.rows(x).transpose(1, 2).contiguous() for x in attention.keys_and_values(states)]
+            for attention in attentions
+        ]
+
+    def __call__(
+        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
+    ) -> Tensor:
+        keys, values = self.layers[depth]
+        return _attend_by_source(q, keys, values, self.mask)
+
+    def keep(self, survivors: Survivors) -> None:
+        self.layers = [[survivors.compact(x) for x in pair] for pair in self.layers]
+        self.mask = None if self.mask is None else self.mask[survivors.rows]
+
+
+class History:
+    """Each layer's keys and values of the steps so far, in the slots that `ancestry` describes."""
+
+    def __init__(self, ancestry: Ancestry, steps: int) -> None:
+        self.ancestry, self.slots = ancestry, steps * ancestry.beams
+        self.layers: list[Tensor] = []  # [sources, 2, heads, slots, size]
+
+    def __call__(
+        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
+    ) -> Tensor:
+        assert new is not None
+        sources, beams, filled = self.ancestry.mask.shape
+        if depth == len(self.layers):
+            self.layers.append(q.new_empty(sources, 2, q.size(1), self.slots, q.size(2)))
+        keys, values = self.layers[depth][..., :filled, :].unbind(1)
+        for cache, x in zip((keys, values), attention.keys_and_values(new), strict=True):
+            cache[:, :, -beams:] = _by_source(x, sources)
+        return _attend_by_source(q, keys, values, self.ancestry.mask[:, None])
+
+    def keep(self, survivors: Survivors) -> None:
+        for cache in self.layers:
+            survivors.compact(cache[..., : self.ancestry.mask.size(-1), :])
+        self.layers = [cache[: len(survivors)] for cache in self.layers]
+        self.ancestry.keep(survivors)
+
+
+def _by_source(x: Tensor, sources: int) -> Tensor:
+    """[sources x beams, heads, size] to [sources, heads, beams, size]"""
+    return x.unflatten(0, (sources, -1)).transpose(1, 2)
+
+
+def _attend_by_source(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None) -> Tensor:
+    return attend_padded(_by_source(q, len(k)), k, v, mask).transpose(1, 2).flatten(0, 1)

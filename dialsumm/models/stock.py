@@ -1,0 +1,99 @@
+"""Stock `transformers` models: loading them, and saving them for others to load."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import CONFIG_MAPPING, GenerationConfig, PreTrainedConfig
+from transformers.utils import logging as transformers_logging
+
+from dialsumm.data.pieces import PieceCodec
+from dialsumm.decoding.protocol import Markers
+from dialsumm.errors import UserError
+from dialsumm.models.card import Card
+from dialsumm.settings import DecodeSettings
+
+
+def load_config(name: str | None, dropout: float | None = None) -> Any:
+    """With every dropout at that rate, if one is given."""
+    if name is None:
+        raise UserError("Set model.pretrained to a model's folder or its name on the Hub.")
+    options, _ = PreTrainedConfig.get_config_dict(name)
+    kind = options.pop("model_type", None)
+    kind = options.pop("stock_model_type", kind)
+    if kind not in CONFIG_MAPPING:
+        raise UserError(f"{name} has no config.json with a model_type that transformers knows.")
+    config = CONFIG_MAPPING[kind].from_dict(options)
+    if dropout is not None:
+        rates = [key for key, x in config.to_dict().items() if "dropout" in key and x is not None]
+        config.update(dict.fromkeys(rates, dropout))
+    return config
+
+
+def load_stock(auto: Any, name: str | None, config: Any, **options: Any) -> Any:
+    """In fp32, with all of its weights."""
+    with _quietly():
+        stock, report = auto.from_pretrained(
+            name, config=config, dtype=torch.float32, output_loading_info=True, **options
+        )
+    if missing := sorted(report["missing_keys"]):
+        raise UserError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}.")
+    return stock
+
+
+def save_config(config: Any, folder: Path, suffix: str) -> None:
+    """Under a type of its own, so that `transformers` refuses a model that it would run wrongly."""
+    options = json.loads(config.to_json_string())
+    options.pop("architectures", None)
+    options["stock_model_type"] = config.model_type
+    options["model_type"] = f"dialsumm-{config.model_type}-{suffix}"
+    (folder / "config.json").write_text(json.dumps(options, indent=2) + "\n")
+
+
+def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
+    """With the search settings, so that `generate` writes what dialsumm writes."""
+    stock.generation_config = generation_config(markers, card.decode, stock.config.pad_token_id)
+    with _quietly():
+        stock.save_pretrained(folder)
+    if card.rac or card.both:
+        save_config(stock.config, folder, "rac" if card.rac else "both")
+
+
+def markers_of(config: Any, codec: PieceCodec) -> Markers:
+    """A language code after the end token, as in mBART, is what its decoder starts from."""
+    end, *language = codec.closing
+    start = language[0] if language else getattr(config, "decoder_start_token_id", None)
+    return Markers(end if start is None else start, tuple(codec.opening), end)
+
+
+def generation_config(markers: Markers, decode: DecodeSettings, pad: int) -> GenerationConfig:
+    """Our search, in the terms of `generate`."""
+    return GenerationConfig(
+        decoder_start_token_id=markers.start,
+        forced_bos_token_id=markers.opening[0] if markers.opening else None,
+        eos_token_id=markers.end,
+        pad_token_id=pad,
+        num_beams=decode.beams,
+        max_new_tokens=decode.max_tokens,
+        min_new_tokens=decode.min_tokens,
+        no_repeat_ngram_size=decode.no_repeat_ngram,
+        length_penalty=decode.length_penalty if decode.beams > 1 else None,
+    )
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """No bars for what takes a moment, and no list of unused heads. Downloads keep their bars."""
+    verbosity = transformers_logging.get_verbosity()
+    transformers_logging.set_verbosity_error()
+    hook = transformers_logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers_logging.set_tqdm_hook(hook)
+        transformers_logging.set_verbosity(verbosity)

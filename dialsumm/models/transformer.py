@@ -1,0 +1,180 @@
+"""A transformer encoder-decoder on packed tokens, with one decoder or with two that interact."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dialsumm.data.tokens import Example, Source
+from dialsumm.decoding.protocol import Move, Survivors
+from dialsumm.models import interaction
+from dialsumm.models.ancestry import Ancestry, PartnerAncestry
+from dialsumm.models.backbone import Backbone, Taught
+from dialsumm.models.layers import Attention, Layer, Reader, autocast
+from dialsumm.models.packing import Packed
+from dialsumm.models.readers import History, Memory, Sequences
+
+Steps = TypeVar("Steps", bound=Reader)
+Side = TypeVar("Side", bound=Reader)
+
+
+@dataclass
+class View(Generic[Steps, Side]):
+    """All that one decoder attends to."""
+
+    past: Steps
+    sides: list[Side]  # the whole source or, under role interaction, each role's tokens
+    partner: Steps | None
+
+
+class Link(nn.Module):
+    """What role interaction adds to a decoder layer."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.query, self.key, self.value = (nn.Linear(size, size) for _ in range(3))
+        # It starts as the mean of the two sides, with nothing from the partner.
+        self.fuse = nn.Linear(3 * size, size, bias=False)
+        self.fuse.weight.data = torch.cat([torch.eye(size) * x for x in (0.5, 0.5, 0)], dim=1)
+
+    def attention(self, like: Attention) -> Attention:
+        """To the partner. Its output projection is part of `fuse`."""
+        return Attention(self.query, self.key, self.value, lambda x: x, like.heads, like.rate)
+
+
+class Transformer(Backbone):
+    norm_first = False  # in the decoder
+    links: Any  # under role interaction: a `Link` for each decoder and layer
+
+    @property
+    @abstractmethod
+    def decoders(self) -> Sequence[Any]:
+        """`transformers` decoders, whose `layers` are named like BART's."""
+
+    @abstractmethod
+    def embed(self, decoder: Any, ids: Tensor, positions: Tensor) -> Tensor:
+        """A decoder's input."""
+
+    @abstractmethod
+    def project(self, decoder: Any, x: Tensor) -> Tensor:
+        """Logits from the last layer's output."""
+
+    def link_decoders(self) -> None:
+        size, depth = self.decoders[0].config.d_model, len(self.decoders[0].layers)
+        self.links = nn.ModuleList(
+            nn.ModuleList(Link(size) for _ in range(depth)) for _ in self.decoders
+        )
+
+    def run_encoder(self, layers: Sequence[Layer], x: Tensor, packed: Packed) -> Tensor:
+        for depth, layer in enumerate(layers):
+            x = layer.feed_forward(layer.attend_self(x, Sequences(packed, packed), depth))
+        return x
+
+    def teach(self, examples: Sequence[Example], progress: float = 1.0) -> Taught:
+        sides, weight = (
+            self._sides([each.source for each in examples]),
+            self.divergence_weight(progress),
+        )
+        streams, sizes = range(len(self.decoders)), sides[0][1].sizes
+        targets = [Packed(self.shifted(examples, n), sizes, self.device) for n in streams]
+        views = [
+            View(
+                Sequences(target, target, causal=True),
+                [Sequences(target, side, states, measure=weight > 0) for states, side in sides],
+                Sequences(target, partner, causal=True) if self.card.both else None,
+            )
+            for target, partner in zip(targets, targets[::-1], strict=True)
+        ]
+        logits = self.decode([(target.ids, target.positions) for target in targets], views)
+        if not weight:
+            return Taught(logits)
+        shares = [[torch.stack(side.shares).mean(0) for side in view.sides] for view in views]
+        return Taught(logits, weight * interaction.divergence(shares, examples))
+
+    def start(self, sources: Sequence[Source]) -> "TransformerDecoder":
+        sides, settings = self._sides(sources), self.card.decode
+
+        def history(kind: type[Ancestry]) -> History:
+            return History(kind(len(sources), settings.beams, self.device), settings.max_tokens)
+
+        views = []
+        for decoder in self.decoders:
+            attentions = [Attention.of_bart(layer.encoder_attn) for layer in decoder.layers]
+            memories = [Memory(attentions, states, side) for states, side in sides]
+            partner = history(PartnerAncestry) if self.card.both else None
+            views.append(View(history(Ancestry), memories, partner))
+        return TransformerDecoder(self, views)
+
+    def decode(
+        self, inputs: Sequence[tuple[Tensor, Tensor]], views: Sequence[View]
+    ) -> list[Tensor]:
+        """Logits from each decoder's token ids and positions. The decoders go layer by layer."""
+        decoders, streams = self.decoders, range(len(views))
+        xs = [self.embed(decoders[n], *inputs[n]) for n in streams]
+        for depth, modules in enumerate(zip(*(each.layers for each in decoders), strict=True)):
+            layers = [Layer.of_bart(module, self.norm_first) for module in modules]
+            norms = [module.encoder_attn_layer_norm for module in modules]
+            xs = [layers[n].attend_self(xs[n], views[n].past, depth) for n in streams]
+            hs = [layers[n].enter(norms[n], xs[n]) for n in streams]
+
+            for n, view in enumerate(views):
+                attention = Attention.of_bart(modules[n].encoder_attn)
+                q = attention.queries(hs[n])
+                found = [
+                    attention.output(side(depth, attention, q).flatten(1)) for side in view.sides
+                ]
+                if view.partner:
+                    link = self.links[n][depth]
+                    across = link.attention(like=attention)
+                    seen = view.partner(depth, across, across.queries(hs[n]), hs[1 - n])
+                    found = [link.fuse(torch.cat([*found, seen.flatten(1)], dim=1))]
+                xs[n] = layers[n].feed_forward(layers[n].leave(norms[n], xs[n], *found))
+        return list(map(self.project, decoders, xs))
+
+    def _sides(self, sources: Sequence[Source]) -> list[tuple[Tensor, Packed]]:
+        states, packed = self.encode(sources)
+        states = autocast(states)
+        if not self.card.both:
+            return [(states, packed)]
+        starts = packed.lengths.cumsum() - packed.lengths
+        masks = list(map(interaction.sides, sources))
+        sides = []
+        for side in range(len(interaction.ROLES)):
+            places = [
+                at + np.flatnonzero(mask[side]) for at, mask in zip(starts, masks, strict=True)
+            ]
+            tokens = Packed(places, packed.sizes, self.device)
+            sides.append((states.index_select(0, tokens.ids), tokens))
+        return sides
+
+
+class TransformerDecoder:
+    """A transformer during a search."""
+
+    def __init__(self, network: Transformer, views: list[View[History, Memory]]) -> None:
+        self.network, self.views, self.streams, self.length = network, views, len(views), 0
+        self.histories = [each for view in views for each in (view.past, view.partner) if each]
+
+    def step(self, tokens: Sequence[Tensor]) -> list[Tensor]:
+        for history in self.histories:
+            history.ancestry.advance()
+        position = tokens[0].new_full((1,), self.length)
+        self.length += 1
+        logits = self.network.decode([(ids.flatten(), position) for ids in tokens], self.views)
+        return [x.unflatten(0, tokens[0].shape) for x in logits]
+
+    def select(self, moves: Sequence[Move]) -> None:
+        for view, own, partners in zip(self.views, moves, moves[::-1], strict=True):
+            view.past.ancestry.select(own)
+            if view.partner:
+                view.partner.ancestry.select(partners)
+
+    def keep(self, survivors: Survivors) -> None:
+        for history in self.histories:
+            history.keep(survivors)
+        for memory in (side for view in self.views for side in view.sides):
+            memory.keep(survivors)

@@ -1,0 +1,27 @@
+"""A network's weights in a safetensors file, tied ones stored once."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+
+def save_weights(network: nn.Module, path: Path) -> None:
+    # safetensors' own `save_model` refuses an LSTM on a GPU, whose weights share one buffer.
+    save_file({name: x.detach().cpu().contiguous() for name, x in _distinct(network).items()}, path)
+
+
+@torch.no_grad()
+def load_weights(network: nn.Module, path: Path) -> None:
+    stored, weights = load_file(path), _distinct(network)
+    shapes = [{(name, x.shape) for name, x in each.items()} for each in (stored, weights)]
+    if odd := shapes[0] ^ shapes[1]:
+        raise ValueError(f"{path} does not match the network at {min(odd)[0]}")
+    for name, weight in weights.items():
+        weight.copy_(stored[name])
+
+
+def _distinct(network: nn.Module) -> dict[str, Tensor]:
+    named = network.state_dict(keep_vars=True).items()
+    return dict({id(x): (name, x) for name, x in reversed(named)}.values())

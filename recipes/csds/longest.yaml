@@ -1,0 +1,5 @@
+# The three longest turns; no training
+extends: csds/bart
+model:
+  backbone: longest
+  pretrained: null

@@ -1,0 +1,4 @@
+# BART-base as in the ReWriteSum paper
+extends: dialogsum/bart
+model:
+  pretrained: facebook/bart-base

@@ -1,0 +1,4 @@
+# The pointer-generator
+extends: samsum/pgn
+data:
+  name: dialogsum

@@ -1,0 +1,5 @@
+# The three longest turns; no training
+extends: mc/bart
+model:
+  backbone: longest
+  pretrained: null

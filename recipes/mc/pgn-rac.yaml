@@ -1,0 +1,6 @@
+# The pointer-generator with role-aware centrality: one model for all roles
+extends: mc/pgn
+rac:
+  lambda: 0.5
+train:
+  keep_best: 3  # the paper reports the mean of three checkpoints

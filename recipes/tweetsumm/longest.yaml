@@ -1,0 +1,5 @@
+# The three longest turns; no training
+extends: tweetsumm/bart
+model:
+  backbone: longest
+  pretrained: null
