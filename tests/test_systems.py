@@ -72,7 +72,7 @@ def test_overfit_save_load_and_generate(system, pretrained, tmp_path):
     records = [{"dialogue": d, "user_summary": u, "agent_summary": a} for d, u, a in CASES]
     data, run = tiny.write_data(tmp_path / "data", records), tmp_path / "run"
     roles = ["user", "agent"] if method else ["user"]
-    steps = 300 if system in ADAPTED else 120
+    steps = 300 if system in ADAPTED else 200
     options = [
         *(f"data.path={data}", f"data.roles={','.join(roles)}", "model.dropout=0"),
         *(f"train.max_steps={steps}", f"train.validate_every={steps}", "decode.max_tokens=40"),

@@ -16,11 +16,12 @@ def freeze(network: Network, precision: str, shared: Iterable[object] = ()) -> N
     """The original is left as it is, and may go on training. `shared` parts are not copied."""
     dtype = DTYPES[precision]
     # Seeding the memo makes `deepcopy` put these in the place of the originals.
-    memo: dict[int, Any] = {
-        id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False)
-        for weight in network.parameters()
-    }
+    memo: dict[int, Any] = {}
     for module in network.modules():
+        kept_as = torch.float32 if isinstance(module, nn.LSTM) else dtype  # cuDNN lacks bf16 LSTMs
+        for weight in module.parameters(recurse=False):
+            if id(weight) not in memo:
+                memo[id(weight)] = nn.Parameter(weight.detach().to(kept_as), requires_grad=False)
         if type(module) is nn.Linear and module.weight.is_cpu and _can_prepack(dtype):
             memo[id(module)] = PrepackedLinear(memo[id(module.weight)], memo.get(id(module.bias)))
     memo |= {id(part): part for part in shared}

@@ -75,7 +75,8 @@ class Pgn(Backbone):
 
         def run(lstm: nn.LSTM, x: Tensor) -> Tensor:
             lstm.flatten_parameters()
-            return batch.tokens(lstm(batch.rows(x))[0])
+            with torch.autocast(self.device.type, enabled=False):  # cuDNN's would be in fp16
+                return batch.tokens(lstm(batch.rows(x).float())[0]).to(x.dtype)
 
         x = self.embed(packed.ids)
         leftwards = run(self.leftwards, x.index_select(0, mirror)).index_select(0, mirror)
