@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from bert_score import BERTScorer
 from scipy.stats import wasserstein_distance_nd
 
 from dialsumm_eval import InputError, Scorer, score
@@ -35,6 +34,8 @@ def assert_same(first, second, tolerance=1e-3):
 
 @pytest.mark.parametrize("layer", [None, 2])
 def test_bertscore_equals_bert_score(tiny_bert_folder, layer):
+    from bert_score import BERTScorer
+
     predictions, references = texts(40, 0), texts(40, 1)
     oracle = BERTScorer(model_type=str(tiny_bert_folder), num_layers=layer or 3, device="cpu")
     oracle._tokenizer.model_max_length = 512
@@ -159,11 +160,10 @@ def test_a_caller_s_autocast_changes_nothing(tiny_encoders):
 def test_cuda_is_the_default_and_equals_the_cpu(tiny_encoders, monkeypatch):
     monkeypatch.setattr(torch.backends.cuda.matmul, "fp32_precision", "tf32")
     arguments = texts(200, 9), texts(200, 10)
-    before = torch.cuda.memory_allocated()
     scorer = Scorer(NEURAL, **tiny_encoders)
     with torch.autocast("cuda"):
         on_gpu = scorer.score(*arguments)
-    assert torch.cuda.memory_allocated() > before
+    assert {each.model.device.type for each in scorer._encoders.values()} == {"cuda"}
     assert torch.backends.cuda.matmul.fp32_precision == "tf32"
     assert_same(on_gpu, score(*arguments, NEURAL, device="cpu", **tiny_encoders))
 
