@@ -12,8 +12,3 @@ def suggestion(wrong: str, known: Iterable[str], cutoff: float = 0.5) -> str:
     """A sentence with the nearest known name, or nothing if none is near."""
     nearest = get_close_matches(wrong, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {nearest[0]}?" if nearest else ""
-
-
-def first_line(error: BaseException) -> str:
-    """The gist of a library's error."""
-    return str(error).strip().partition("\n")[0] or type(error).__name__

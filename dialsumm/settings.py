@@ -91,8 +91,8 @@ class RacSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: PositiveInt = 5
-    max_steps: PositiveInt | None = None
+    epochs: int = Field(default=5, ge=1, le=10_000)
+    max_steps: int | None = Field(default=None, ge=1, le=1_000_000)
     batch_size: PositiveInt | None = 16
     batch_tokens: PositiveInt | None = None
     micro_batch_tokens: PositiveInt | None = None
@@ -119,7 +119,7 @@ class TrainSettings(Section):
 
 class DecodeSettings(Section):
     beams: int = Field(default=4, ge=1, le=64)
-    max_tokens: int = Field(default=100, ge=2)
+    max_tokens: int = Field(default=100, ge=2, le=4096)
     min_tokens: NonNegativeInt = 0
     length_penalty: float = Field(default=1.0, ge=-10, le=10)
     length_form: Literal["power", "gnmt"] = "power"

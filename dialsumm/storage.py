@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
+from dialsumm_eval.errors import first_line
 
 FORMAT = 1
 

@@ -81,6 +81,7 @@ def test_json_however_it_was_saved(tmp_path, encoding, as_list):
         ("Zoë: André’s café isn’t open", "cp1252"),
         ("Ann: ok 👍", "utf-8"),
         ("Zoë", "utf-8"),
+        ("Zoë can’t", "utf-8"),
         ("用户", "utf-8"),
         ("Аня: привет", "utf-8"),
     ],

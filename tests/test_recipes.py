@@ -85,7 +85,9 @@ def test_list_show_and_copy(cli, tmp_path, monkeypatch):
 
 def test_the_manual_has_every_key():
     manual = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text("utf-8")
-    assert [key for key in load_recipe("csds/bart-rac").flat() if f"`{key}`" not in manual] == []
+    recipes = map(load_recipe, ["csds/pgn-rac", "csds/bertabs-both"])
+    keys = {key for recipe in recipes for key in recipe.flat()} - {"pgn", "bertabs", "rac", "both"}
+    assert {key for key in keys if f"`{key}`" not in manual} == set()
 
 
 @pytest.mark.parametrize("name", bundled_names())

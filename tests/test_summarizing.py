@@ -53,6 +53,7 @@ def test_without_prompts_each_role_gets_its_own_model(bart, tmp_path):
     assert summarizer.summarize(SUPPORT["dialogue"]) == ["Ann is late."]
     assert summarizer.summarize(SUPPORT["dialogue"], "user") == ["#Person1# waits."]
     assert dialsumm.load(run / "model" / "user").roles == ["user"]
+    assert dialsumm.load(run / "model").roles == ["final", "user"]
     with pytest.raises(UserError, match=r"no role agent\. Its roles: final, user"):
         summarizer.summarize(SUPPORT["dialogue"], "agent")
 

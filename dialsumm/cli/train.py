@@ -30,5 +30,5 @@ def run(args: argparse.Namespace) -> None:
     from dialsumm_eval.leaderboard import render_text
 
     if folder := run_recipe(recipe):
-        print(render_text(read_entries(folder)))
+        print(render_text(read_entries(folder, recipe.name)))
         log.info("The run is in %s.", folder.path)

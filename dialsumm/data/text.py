@@ -1,6 +1,7 @@
 """Text files as people save them, and the spacing of text that was tokenized."""
 
 import re
+from math import inf
 from pathlib import Path
 
 from dialsumm.errors import UserError
@@ -23,7 +24,9 @@ def read_text(path: str | Path) -> str:
         content = Path(path).read_bytes()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=inf)  # likeliest first
+    # Bytes are hardly ever valid UTF-8 by chance, however odd the text looks.
+    decoded = min(readings, key=lambda reading: reading.encoding != "utf_8", default=None)
     if decoded is None:
         raise UserError(f"{path} is not text in a known encoding. Save it as UTF-8.")
     return str(decoded).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

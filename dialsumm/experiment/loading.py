@@ -9,6 +9,7 @@ from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import FINAL, SPEAKERS, Dialogue
 from dialsumm.errors import UserError
 from dialsumm.experiment.folder import RunFolder
+from dialsumm.models.card import CARD_FILE
 from dialsumm.models.model import Model, restore
 from dialsumm.progress import progress_bar
 
@@ -80,13 +81,16 @@ def load(model: str | Path, precision: str | None = None) -> Summarizer:
 
 def _model_names(name: str) -> list[str]:
     run = RunFolder(Path(name).expanduser())
-    if not run.record.exists():
-        return [str(run.path) if run.path.exists() else name]
-    recipe = run.stored_recipe()
-    folders = [run.model(recipe, roles) for roles in recipe.role_groups]
-    if not all(folder.exists() for folder in folders):
-        raise UserError(f"{name} has no model yet. Finish it: dialsumm train {run.recipe}")
-    return list(map(str, folders))
+    if run.record.exists():
+        recipe = run.stored_recipe()
+        folders = [run.model(recipe, roles) for roles in recipe.role_groups]
+        if not all(folder.exists() for folder in folders):
+            raise UserError(f"{name} has no model yet. Finish it: dialsumm train {run.recipe}")
+        return list(map(str, folders))
+    if not run.path.is_dir():
+        return [name]
+    by_role = [str(card.parent) for card in sorted(run.path.glob(f"[!.]*/{CARD_FILE}"))]
+    return by_role if by_role and run.path.name == "model" else [str(run.path)]
 
 
 def _as_dialogue(dialogue: Dialogue | str) -> Dialogue:

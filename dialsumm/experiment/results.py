@@ -1,12 +1,14 @@
 """Finished runs, as entries of a leaderboard."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from dialsumm import storage
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
 from dialsumm.experiment.folder import RunFolder
+from dialsumm_eval.errors import first_line
 from dialsumm_eval.leaderboard import Entry, render_page
 
 log = logging.getLogger(__name__)
@@ -16,9 +18,11 @@ def write_leaderboard(paths: Sequence[Path], out: Path) -> tuple[list[Entry], Pa
     """From every run at or below `paths`. A run that cannot be shown is named, and left out."""
     entries: list[Entry] = []
     problems = []
-    for folder in find_runs(paths):
+    folders = find_runs(paths)
+    root = os.path.commonpath([folder.path.resolve().parent for folder in folders])
+    for folder in folders:
         try:
-            entries += list(read_entries(folder))
+            entries += read_entries(folder, folder.path.resolve().relative_to(root).as_posix())
         except UserError as error:
             problems.append(str(error))
         except (KeyError, TypeError, ValueError, AttributeError, IndexError) as error:
@@ -41,16 +45,18 @@ def find_runs(paths: Sequence[Path]) -> list[RunFolder]:
     return list(found.values())
 
 
-def read_entries(folder: RunFolder) -> Iterator[Entry]:
+def read_entries(folder: RunFolder, run: str) -> list[Entry]:
+    """An entry for each role. `run` is what tells the folder from those beside it."""
     if not folder.metrics.exists():
         raise UserError(f"{folder.path} is not finished.")
     recipe, metrics = folder.stored_recipe(), storage.read_record(folder.metrics)
+    entries = []
     for role, scores in metrics["test"].items():
         details = metrics["details"][role]
         training = next(model for model in metrics["training"] if role in model["roles"])
-        yield Entry(
+        entry = Entry(
             system=recipe.name,
-            run=folder.path.name,
+            run=run,
             dataset=recipe.data.name,
             role=role,
             test_set=details["dialogues"],
@@ -61,3 +67,5 @@ def read_entries(folder: RunFolder) -> Iterator[Entry]:
             steps=training["step"],
             seconds=training["seconds"],
         )
+        entries.append(entry)
+    return entries

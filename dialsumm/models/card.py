@@ -7,10 +7,11 @@ from pydantic import ValidationError
 
 from dialsumm import storage
 from dialsumm.dialogue import FINAL
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
 from dialsumm.settings import Language, System
+from dialsumm_eval.errors import first_line
 
-FILE = "dialsumm.json"
+CARD_FILE = "dialsumm.json"
 
 
 class Card(System):
@@ -22,7 +23,7 @@ class Card(System):
 
     @classmethod
     def of(cls, name: str) -> Self:
-        path = Path(name) / FILE
+        path = Path(name) / CARD_FILE
         try:
             return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
         except ValidationError as error:
@@ -30,7 +31,7 @@ class Card(System):
 
     def save(self, folder: Path) -> None:
         paths = {"model": {"pretrained"}, "pgn": {"vectors"}}  # of the machine that trained it
-        storage.write_record(folder / FILE, self.model_dump(exclude=paths))
+        storage.write_record(folder / CARD_FILE, self.model_dump(exclude=paths))
 
     @property
     def prompts(self) -> Language | None:

@@ -5,9 +5,12 @@ from copy import deepcopy
 from typing import Any, TypeVar
 
 import torch
-from torch import Tensor, nn
+from torch import nn
+
+from dialsumm_eval.pretrained import PrepackedLinear
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+ROWS = 256  # of a typical step of the search
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -23,20 +26,11 @@ def freeze(network: Network, precision: str, shared: Iterable[object] = ()) -> N
             if id(weight) not in memo:
                 memo[id(weight)] = nn.Parameter(weight.detach().to(kept_as), requires_grad=False)
         if type(module) is nn.Linear and module.weight.is_cpu and _can_prepack(dtype):
-            memo[id(module)] = PrepackedLinear(memo[id(module.weight)], memo.get(id(module.bias)))
+            memo[id(module)] = PrepackedLinear(
+                memo[id(module.weight)], memo.get(id(module.bias)), ROWS
+            )
     memo |= {id(part): part for part in shared}
     return deepcopy(network, memo).eval()
-
-
-class PrepackedLinear(nn.Module):
-    """Weights in oneDNN's own layout: on a CPU, two to five times as fast as `nn.Linear`."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        super().__init__()
-        self.weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(weight, 256), bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
 
 
 def _can_prepack(dtype: torch.dtype) -> bool:

@@ -15,12 +15,13 @@ from dialsumm.data.text import close_up_chinese
 from dialsumm.data.tokens import Source
 from dialsumm.decoding.search import beam_search
 from dialsumm.dialogue import FINAL, Dialogue
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
 from dialsumm.models import backbones, interaction
 from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import Card
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.models.freezing import freeze
+from dialsumm_eval.errors import first_line
 
 Request = tuple[Dialogue, str]  # and the role to summarize
 Advance = Callable[[int], object]  # is told about how many more requests are done
@@ -150,4 +151,4 @@ def _explaining(name: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # of the network, the disk or a file format
-        raise UserError(f"Cannot load the model {name}: {first_line(error)}") from error
+        raise UserError(f"Cannot load the model {name}: {first_line(error)}.") from error

@@ -1,20 +1,17 @@
 """Stock `transformers` models: loading them, and saving them for others to load."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import torch
 from transformers import CONFIG_MAPPING, GenerationConfig, PreTrainedConfig
-from transformers.utils import logging as transformers_logging
 
 from dialsumm.data.pieces import PieceCodec
 from dialsumm.decoding.protocol import Markers
 from dialsumm.errors import UserError
 from dialsumm.models.card import Card
 from dialsumm.settings import DecodeSettings
+from dialsumm_eval.pretrained import quietly
 
 
 def load_config(name: str | None, dropout: float | None = None) -> Any:
@@ -33,17 +30,6 @@ def load_config(name: str | None, dropout: float | None = None) -> Any:
     return config
 
 
-def load_stock(auto: Any, name: str | None, config: Any, **options: Any) -> Any:
-    """In fp32, with all of its weights."""
-    with _quietly():
-        stock, report = auto.from_pretrained(
-            name, config=config, dtype=torch.float32, output_loading_info=True, **options
-        )
-    if missing := sorted(report["missing_keys"]):
-        raise UserError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}.")
-    return stock
-
-
 def save_config(config: Any, folder: Path, suffix: str) -> None:
     """Under a type of its own, so that `transformers` refuses a model that it would run wrongly."""
     options = json.loads(config.to_json_string())
@@ -56,7 +42,7 @@ def save_config(config: Any, folder: Path, suffix: str) -> None:
 def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
     """With the search settings, so that `generate` writes what dialsumm writes."""
     stock.generation_config = generation_config(markers, card.decode, stock.config.pad_token_id)
-    with _quietly():
+    with quietly():
         stock.save_pretrained(folder)
     if card.rac or card.both:
         save_config(stock.config, folder, "rac" if card.rac else "both")
@@ -82,18 +68,3 @@ def generation_config(markers: Markers, decode: DecodeSettings, pad: int) -> Gen
         no_repeat_ngram_size=decode.no_repeat_ngram,
         length_penalty=decode.length_penalty if decode.beams > 1 else None,
     )
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """No bars for what takes a moment, and no list of unused heads. Downloads keep their bars."""
-    verbosity = transformers_logging.get_verbosity()
-    transformers_logging.set_verbosity_error()
-    hook = transformers_logging.set_tqdm_hook(
-        lambda bar, args, options: bar(*args, **options | {"disable": True})
-    )
-    try:
-        yield
-    finally:
-        transformers_logging.set_tqdm_hook(hook)
-        transformers_logging.set_verbosity(verbosity)

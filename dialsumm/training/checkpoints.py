@@ -12,9 +12,10 @@ from typing import Any
 import torch
 
 from dialsumm import storage
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
 from dialsumm.training.stepping import Stepper
 from dialsumm.weights import load_weights, save_weights
+from dialsumm_eval.errors import first_line
 
 
 @dataclass

@@ -14,3 +14,8 @@ def check_choice(what: str, value: str, choices: Collection[str]) -> None:
         nearest = difflib.get_close_matches(str(value).lower(), choices, n=1)
         hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
         raise InputError(f"Unknown {what} {value!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def first_line(error: BaseException) -> str:
+    """The gist of a library's error."""
+    return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -18,14 +18,14 @@ def render(result: Mapping[str, Any]) -> str:
         columns["gain"] = [f"{test['difference']:+.2f}" for test in tests]
         columns["95% of gain"] = [_span(test["interval"]) for test in tests]
         columns["p"] = [f"{test['p_value']:.3g}" for test in tests]
-    blocks = [_table([list(columns), *zip(*columns.values(), strict=True)])]
+    blocks = [table([list(columns), *zip(*columns.values(), strict=True)])]
 
     for kind, groups in result.get("breakdowns", {}).items():
         rows = [
             [label, str(group["count"]), *(f"{value:.2f}" for value in group["scores"].values())]
             for label, group in groups.items()
         ]
-        blocks.append(_table([[kind, "count", *result["scores"]], *rows]))
+        blocks.append(table([[kind, "count", *result["scores"]], *rows]))
     signatures = result.get("signatures", {})
     blocks.append("\n".join(f"{metric}: {text}" for metric, text in signatures.items()))
     return "\n\n".join(filter(None, blocks))
@@ -35,7 +35,7 @@ def _span(ends: Sequence[float]) -> str:
     return f"{ends[0]:.2f} to {ends[1]:.2f}"
 
 
-def _table(rows: Sequence[Sequence[str]]) -> str:
+def table(rows: Sequence[Sequence[str]]) -> str:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
         "  ".join([label.ljust(first), *map(str.rjust, cells, widths)]) for label, *cells in rows

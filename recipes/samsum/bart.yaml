@@ -9,8 +9,10 @@ train:
   batch_tokens: 800
   lr: 3.0e-5
   warmup_steps: 200
-decode:
+decode:  # the paper gives none of these
   beams: 4
   max_tokens: 100
+  length_penalty: 2
+  no_repeat_ngram: 3
 eval:
   metrics: [rouge, bleu, bertscore, moverscore, names]

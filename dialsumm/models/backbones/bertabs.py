@@ -20,9 +20,10 @@ from dialsumm.models.card import Card
 from dialsumm.models.dropout import dropout
 from dialsumm.models.layers import Attention, Layer
 from dialsumm.models.packing import Packed, to_device
-from dialsumm.models.stock import load_config, load_stock, save_config
+from dialsumm.models.stock import load_config, save_config
 from dialsumm.models.transformer import Transformer
 from dialsumm.weights import load_weights
+from dialsumm_eval.pretrained import load_pretrained
 
 
 def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
@@ -30,7 +31,7 @@ def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
     config = load_config(name, card.model.dropout)
     if config.model_type != "bert":
         raise UserError(f"BERTAbs needs a BERT encoder; {name} is of type {config.model_type}.")
-    encoder = load_stock(BertModel, name, config, add_pooling_layer=False)
+    encoder = load_pretrained(BertModel, str(name), config, add_pooling_layer=False)
     return BertAbs(card, TurnCodec(str(name), config, card.prompts), encoder)
 
 

@@ -20,7 +20,8 @@ from dialsumm.models.attention import KERNELS
 from dialsumm.models.backbone import Backbone, Taught
 from dialsumm.models.card import Card
 from dialsumm.models.packing import Group, Packed
-from dialsumm.models.stock import load_config, load_stock, markers_of, save_stock
+from dialsumm.models.stock import load_config, markers_of, save_stock
+from dialsumm_eval.pretrained import load_pretrained
 
 
 def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
@@ -37,7 +38,9 @@ def load_seq2seq(card: Card, name: str | None) -> tuple[Any, PieceCodec]:
     if not config.is_encoder_decoder:
         raise UserError(f"{name} is not an encoder-decoder: its type is {config.model_type}.")
     # An empty generation config, so that none of the checkpoint's search settings survives.
-    stock = load_stock(AutoModelForSeq2SeqLM, name, config, generation_config=GenerationConfig())
+    stock = load_pretrained(
+        AutoModelForSeq2SeqLM, str(name), config, generation_config=GenerationConfig()
+    )
     return stock, PieceCodec(str(name), config, card.prompts)
 
 

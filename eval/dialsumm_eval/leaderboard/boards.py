@@ -26,7 +26,7 @@ class Entry:
     @property
     def label(self) -> str:
         """The system, and the run where its name adds something."""
-        named_alike = self.system.rpartition("/")[2] == self.run
+        named_alike = f"/{self.system}".endswith(f"/{self.run}")
         return self.system if named_alike else f"{self.system} ({self.run})"
 
 

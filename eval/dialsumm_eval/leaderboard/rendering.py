@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from dialsumm_eval.leaderboard.boards import Entry, arrange
-from dialsumm_eval.tables import _table as table
+from dialsumm_eval.tables import table
 
 HEADINGS = {
     "rouge1": "ROUGE-1",

@@ -9,7 +9,8 @@ import transformers
 from safetensors import SafetensorError
 from torch import nn
 
-from dialsumm_eval.errors import InputError
+from dialsumm_eval.errors import InputError, first_line
+from dialsumm_eval.pretrained import PrepackedLinear, load_pretrained, quietly
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -19,12 +20,12 @@ def choose_device(name: str | None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(
-            f"Cannot use the device {name!r} ({_first_line(error)}). Name another, such as cpu."
+            f"Cannot use the device {name!r} ({first_line(error)}). Name another, such as cpu."
         ) from error
 
 
 def load(name: str, layer: int | None) -> tuple[Any, Any]:
-    """The tokenizer, and the model cut after `layer`. Reads no pickle and runs no remote code."""
+    """The tokenizer, and the model cut after `layer`."""
     with _loading(name):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     if layer is not None:
@@ -39,21 +40,10 @@ def load(name: str, layer: int | None) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(
             name, add_prefix_space=True, truncation_side="right", trust_remote_code=False
         )
-        model, found = transformers.AutoModel.from_pretrained(
-            name,
-            config=config,
-            dtype=torch.float32,
-            use_safetensors=True,
-            trust_remote_code=False,
-            output_loading_info=True,
-        )
-        # transformers fills either gap silently, and scores would look plausible.
+        # Without its files a tokenizer still loads, and scores would look plausible.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("it has no vocabulary")
-        if missing := [
-            key for key in found["missing_keys"] if not key.startswith(("pooler.", "decoder."))
-        ]:
-            raise ValueError(f"it lacks weights such as {min(missing)}")
+        model = load_pretrained(transformers.AutoModel, name, config, ("pooler.", "decoder."))
     return tokenizer, (model.get_encoder() if config.is_encoder_decoder else model).eval()
 
 
@@ -70,34 +60,17 @@ def prepack(model: nn.Module, rows: int) -> None:
     for parent in list(model.modules()):
         for name, child in parent.named_children():
             if type(child) is nn.Linear:
-                setattr(parent, name, _PackedLinear(child, rows))
-
-
-class _PackedLinear(nn.Module):
-    def __init__(self, linear: nn.Linear, rows: int) -> None:
-        super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), rows)
-        self.bias = linear.bias
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self.weight, self.bias, "none", [], "")
+                setattr(parent, name, PrepackedLinear(child.weight, child.bias, rows))
 
 
 @contextmanager
 def _loading(name: str) -> Iterator[None]:
-    """Turn a failure into one message, and hide the list of weights left out on purpose."""
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
+    """Turn a failure into one message."""
     try:
-        yield
+        with quietly():
+            yield
     except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         raise InputError(
-            f"Cannot load the encoder {name!r}: {_first_line(error)}. "
+            f"Cannot load the encoder {name!r}: {first_line(error)}. "
             "Name a Hub model, or a folder with a config, a tokenizer and safetensors weights."
         ) from error
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0].rstrip(".")
