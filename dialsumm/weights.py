@@ -3,8 +3,11 @@
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
+
+from dialsumm.errors import UserError
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
@@ -14,10 +17,13 @@ def save_weights(network: nn.Module, path: Path) -> None:
 
 @torch.no_grad()
 def load_weights(network: nn.Module, path: Path) -> None:
-    stored, weights = load_file(path), _distinct(network)
+    try:
+        stored, weights = load_file(path), _distinct(network)
+    except (OSError, SafetensorError) as error:
+        raise UserError(f"{path} is missing or damaged ({error}).") from error
     shapes = [{(name, x.shape) for name, x in each.items()} for each in (stored, weights)]
     if odd := shapes[0] ^ shapes[1]:
-        raise ValueError(f"{path} does not match the network at {min(odd)[0]}")
+        raise UserError(f"{path} is of a network with other sizes: it differs at {min(odd)[0]}.")
     for name, weight in weights.items():
         weight.copy_(stored[name])
 

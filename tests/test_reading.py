@@ -29,6 +29,7 @@ from dialsumm.data.turns import parse_turns
         ("Ann: in\nC:\\Users", [("Ann", "in\nC:\\Users")]),
         ("Ann: so\nhere is the thing: no", [("Ann", "so\nhere is the thing: no")]),
         ("Ann: hi\nok :)\nPS: bring cake", [("Ann", "hi\nok :)\nPS: bring cake")]),
+        ("Ann: so\nWarning: hot\nStep 1: unplug", [("Ann", "so\nWarning: hot\nStep 1: unplug")]),
         ("Simon:8 sharp?", [("Simon", "8 sharp?")]),
         ("Ann: hi\nDr. Ida van Dam: hello", [("Ann", "hi"), ("Dr. Ida van Dam", "hello")]),
         ("#Person1#: hi\n#Person2#: yo", [("#Person1#", "hi"), ("#Person2#", "yo")]),
@@ -89,6 +90,11 @@ def test_json_however_it_was_saved(tmp_path, encoding, as_list):
 def test_short_texts_keep_their_characters(tmp_path, text, encoding):
     (tmp_path / "a.txt").write_text(text, encoding)
     assert read_lines(tmp_path / "a.txt") == [text]
+
+
+def test_half_an_emoji_is_replaced(tmp_path):
+    (tmp_path / "a.json").write_text(r'{"dialogue": "Ann: \ud83d\ude42 \ud83d"}')
+    assert str(read(tmp_path / "a.json")[0]) == "Ann: 🙂 \ufffd"
 
 
 def test_csds_in_the_publishers_word_segmented_form(tmp_path):

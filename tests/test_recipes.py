@@ -1,4 +1,5 @@
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,17 @@ def test_either_batch_measure_replaces_the_other():
     assert (train.batch_size, train.batch_tokens) == (4, None)
     train = load_recipe("csds/bart", ["train.batch_tokens=900"]).train
     assert (train.batch_size, train.batch_tokens) == (None, 900)
+
+
+def test_epochs_replace_only_an_inherited_number_of_steps():
+    assert load_recipe("csds/bertabs", ["train.epochs=1"]).train.max_steps is None
+    both = ["train.max_steps=2", "train.epochs=1"]
+    assert load_recipe("csds/bertabs", both).train.max_steps == 2
+
+
+def test_a_runs_own_recipe_follows_its_folder(trained, tmp_path):
+    moved = shutil.copytree(trained, tmp_path / "moved")
+    assert load_recipe(str(moved / "recipe.yaml")).output_dir == str(moved)
 
 
 def test_a_file_extends_a_file_that_extends_a_bundled_recipe(tmp_path):

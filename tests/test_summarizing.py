@@ -47,6 +47,25 @@ def test_transformers_refuses_a_rac_model_rather_than_drop_rac(rac):
         AutoModelForSeq2SeqLM.from_pretrained(rac / "model")
 
 
+def test_rac_comes_along_from_the_hub_and_is_never_dropped(rac, tmp_path, monkeypatch):
+    """From the Hub client's own cache, offline."""
+    repository, commit = tmp_path / "models--me--rac", "0" * 40
+    folder = shutil.copytree(rac / "model", repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert dialsumm.load("me/rac").summarize(SUPPORT["dialogue"], "Bob") == ["Bob is glad."]
+
+    (folder / "dialsumm.json").unlink()
+    with pytest.raises(UserError, match=r"lacks its dialsumm\.json"):
+        dialsumm.load(folder)
+
+
+def test_a_model_from_elsewhere_gets_our_search_settings():
+    assert dialsumm.load("facebook/bart-base").summarize("Ann agrees.") == ["Ann agrees."]
+
+
 def test_without_prompts_each_role_gets_its_own_model(bart, tmp_path):
     run = overfit("sample/bart", bart, tmp_path, [SUPPORT], "data.roles=final,user")
     summarizer = dialsumm.load(run)

@@ -144,6 +144,16 @@ def test_the_baselines_without_training(name, expected, tmp_path):
     assert dialsumm.load(tmp_path).summarize([dialogue, ""], "user") == [expected, ""]
 
 
+@pytest.mark.parametrize("system", ["pgn-both", "bertabs-both", "bart-both"])
+def test_a_run_can_start_from_all_of_an_earlier_models_weights(system, pretrained, tmp_path):
+    name = system.partition("-")[0]
+    options = ["data.name=sample", "train.max_steps=2"]
+    tiny.train(f"tweetsumm/{system}", pretrained["en"].get(name), tmp_path, *options)
+    saved = restore(str(tmp_path / "model")).network
+    started = tiny.network(tmp_path / "model", name, both={})
+    torch.testing.assert_close(started.state_dict(), saved.state_dict(), atol=0, rtol=0)
+
+
 def test_lead3_gets_its_published_score(real_data, tmp_path):
     data = [f"data.path={real_data / 'samsum'}", "data.max_eval=null"]
     tiny.train("samsum/lead3", None, tmp_path, *data)

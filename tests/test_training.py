@@ -149,8 +149,9 @@ def test_a_loss_that_stays_nan_stops_the_run_at_its_last_good_checkpoint(bart, t
 
 @pytest.mark.parametrize("optimizer", ["adamw", "adagrad"])
 def test_one_bad_step_is_skipped(bart, tmp_path, from_step, caplog, optimizer):
-    from_step(2, lambda loss: loss * torch.inf, last=2)
+    from_step(4, lambda loss: loss * torch.inf)
     tiny.train("sample/bart", bart, tmp_path, "train.max_steps=4", f"train.optimizer={optimizer}")
+    assert tiny.metrics(tmp_path)["training"][0]["best"][0]["step"] == 4
     assert all(weight.isfinite().all() for weight in weights(tmp_path).values())
     assert "Skipped 1 step" in caplog.text
 
@@ -170,6 +171,23 @@ def test_another_recipe_may_not_overwrite_a_run(bart, tmp_path, change, message)
         tiny.train("sample/bart", bart, tmp_path, "train.max_steps=1", *change)
     tiny.train("sample/bart", bart, tmp_path, "train.max_steps=1", "train.log_every=3")
     assert contents(tmp_path) == before
+
+
+def test_a_failure_in_scoring_is_mended_without_training_again(bart, tmp_path, from_step):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(evaluation, "describe", lambda *_: 1 / 0)
+        tiny.train("sample/bart", bart, tmp_path, "train.max_steps=2")
+    from_step(1, lambda _: pytest.fail("trained again"))
+    tiny.train("sample/bart", bart, tmp_path, "train.max_steps=2", "eval.metrics=bleu")
+    assert list(tiny.metrics(tmp_path)["test"]["final"]) == ["bleu"]
+    with pytest.raises(UserError, match=r"eval\.metrics"):
+        tiny.train("sample/bart", bart, tmp_path, "train.max_steps=2", "eval.metrics=rouge")
+
+
+def test_five_bad_steps_between_two_reports_stop_the_run(bart, tmp_path, from_step):
+    from_step(2, lambda loss: loss * torch.nan, last=6)
+    with pytest.raises(UserError, match="since step 2"):
+        tiny.train("sample/bart", bart, tmp_path, "train.max_steps=10")
 
 
 def test_a_folder_in_use_or_with_the_users_files_is_refused(bart, tmp_path):

@@ -34,7 +34,7 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="dialsumm", description="Train, run and compare dialogue summarizers."
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS:
         module = import_module(f"{__name__}.{name}")
         command = commands.add_parser(
@@ -42,7 +42,10 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    return parser.parse_args(argv)
+    args = parser.parse_args(argv)
+    if {"-h", "--help"} & set(getattr(args, "overrides", ())):  # which take all that follows
+        parser.parse_args([args.command, "--help"])
+    return args
 
 
 def _set_up_logging() -> None:

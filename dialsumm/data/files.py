@@ -26,7 +26,10 @@ def read(path: str | Path) -> list[Dialogue]:
     reader = _READERS.get(path.suffix.lower())
     if reader is None:
         raise UserError(f"Cannot read {path}: the known formats are {', '.join(_READERS)}.")
-    dialogues = reader(path)
+    try:
+        dialogues = reader(path)
+    except RecursionError as error:
+        raise UserError(f"{path} is nested too deeply to hold dialogues.") from error
     if not dialogues:
         raise UserError(f"{path} holds no dialogues.")
     return dialogues
@@ -60,8 +63,6 @@ def _json_records(path: Path) -> Iterator[Any]:
             value, end = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             raise UserError(f"{path} is not valid JSON: {error}.") from error
-        except RecursionError as error:
-            raise UserError(f"{path} is nested too deeply to hold dialogues.") from error
         yield from value if isinstance(value, list) else [value]
 
 

@@ -10,12 +10,14 @@ from dialsumm.dialogue import AGENT, FINAL, USER, Dialogue, Turn
 from dialsumm.errors import UserError
 
 _SUMMARY_KEY = re.compile(r"(?:(?P<role>.+)_)?summary\d*", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _CSDS_SUMMARIES = {FINAL: "FinalSumm", USER: "UserSumm", AGENT: "AgentSumm"}
 
 
 def from_record(record: Any, default_id: str) -> Dialogue:
     if not isinstance(record, Mapping):
         raise UserError('expected an object such as {"dialogue": "Ann: hi", "summary": "..."}.')
+    record = _mended(record)
     if "QRole" in record:
         return _from_csds(record, default_id)
 
@@ -27,6 +29,15 @@ def from_record(record: Any, default_id: str) -> Dialogue:
     name = fields.get("id", fields.get("fname"))
     turns = parse_turns(fields["dialogue"] or "")
     return Dialogue(default_id if name is None else str(name), turns, _summaries(record))
+
+
+def _mended(value: Any) -> Any:
+    """JSON can spell half an emoji, as in a truncated tweet. No tokenizer or file accepts one."""
+    if isinstance(value, Mapping):
+        return {_mended(key): _mended(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_mended, value))
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
 
 
 def _summaries(record: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:

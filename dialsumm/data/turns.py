@@ -7,13 +7,16 @@ from dialsumm.data.text import CHINESE
 from dialsumm.dialogue import AGENT, USER, Turn
 
 ROLES = {
-    **dict.fromkeys(["user", "customer", "client", "patient", "用户", "客户", "患者"], USER),
-    **dict.fromkeys(["agent", "support", "doctor", "客服", "医生"], AGENT),
+    **dict.fromkeys(
+        ["user", "customer", "client", "patient", "用户", "客户", "买家", "患者"], USER
+    ),
+    **dict.fromkeys(["agent", "support", "doctor", "客服", "卖家", "医生"], AGENT),
 }
 
 # Labels that people type inside a message.
 FIELDS = {
     *("note", "ps", "p.s.", "btw", "fyi", "edit", "update", "re", "subject", "error", "link"),
+    *("warning", "important", "tip", "step", "option", "example", "reason", "status", "order"),
     *("name", "address", "email", "phone", "date", "time", "birthdate", "price", "total"),
     *("注意", "备注", "姓名", "地址", "电话", "时间", "订单号"),
 }
@@ -43,15 +46,20 @@ def parse_turns(text: str) -> tuple[Turn, ...]:
         else:
             turns.append(("", [line]))
     return tuple(
-        Turn(speaker, ROLES.get(speaker.lower(), speaker), "\n".join(parts).strip())
+        Turn(speaker, ROLES.get(_kind(speaker), speaker), "\n".join(parts).strip())
         for speaker, parts in turns
     )
+
+
+def _kind(label: str) -> str:
+    """`Customer 2` is a customer, and `Step 1` a step."""
+    return label.lower().rstrip("0123456789 #_")
 
 
 def _is_speaker(label: str, count: int, first: bool) -> bool:
     """A label that reads as a name; one that reads as a phrase must open or recur."""
     words = label.split()
-    if label.lower() in FIELDS or len(words) > 5 or not any(map(str.isalnum, label)):
+    if _kind(label) in FIELDS or len(words) > 5 or not any(map(str.isalnum, label)):
         return False
     if count > 1 or (first and len(words) < 3):
         return True

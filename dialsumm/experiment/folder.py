@@ -24,6 +24,8 @@ INCIDENTAL = {
     "train.checkpoint_minutes",
     "decode.batch_tokens",
 }
+# Until a run is finished these may change too, and so may its test set: they can be what failed.
+MENDABLE = {"decode.precision", "eval.metrics", "eval.bertscore_model", "eval.moverscore_model"}
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,11 @@ class RunFolder:
         """Refuse a folder that holds anything but this run, or a start that saved nothing."""
         if self._has_work():
             before, now = self.stored_recipe().flat(), recipe.flat()
+            free = INCIDENTAL if self.metrics.exists() else INCIDENTAL | MENDABLE
             changes = [
                 f"{key} ({before.get(key)} there, {now.get(key)} here)"
                 for key in before | now
-                if before.get(key) != now.get(key) and key not in INCIDENTAL
+                if before.get(key) != now.get(key) and key not in free
             ]
             if changes:
                 raise self._taken(f"a run of another recipe. They differ in {', '.join(changes)}")
@@ -76,7 +79,8 @@ class RunFolder:
     def check_data(self, hashes: dict[str, str]) -> None:
         if self._has_work():
             before = storage.read_record(self.record)["data"]
-            if changed := [split for split in hashes if before[split] != hashes[split]]:
+            fixed = [split for split in hashes if split != "test" or self.metrics.exists()]
+            if changed := [split for split in fixed if before[split] != hashes[split]]:
                 raise self._taken(f"a run on other data: data.path gives another {changed[0]} set")
 
     @contextmanager

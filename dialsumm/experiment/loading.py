@@ -9,7 +9,7 @@ from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import FINAL, SPEAKERS, Dialogue
 from dialsumm.errors import UserError
 from dialsumm.experiment.folder import RunFolder
-from dialsumm.models.card import CARD_FILE
+from dialsumm.models.card import CARD_FILE, Card
 from dialsumm.models.model import Model, restore
 from dialsumm.progress import progress_bar
 
@@ -89,8 +89,9 @@ def _model_names(name: str) -> list[str]:
         return list(map(str, folders))
     if not run.path.is_dir():
         return [name]
-    by_role = [str(card.parent) for card in sorted(run.path.glob(f"[!.]*/{CARD_FILE}"))]
-    return by_role if by_role and run.path.name == "model" else [str(run.path)]
+    folders = sorted(card.parent for card in run.path.glob(f"*/{CARD_FILE}"))
+    by_role = [each for each in folders if (card := Card.of(str(each))) and each.name in card.roles]
+    return list(map(str, by_role or [run.path]))
 
 
 def _as_dialogue(dialogue: Dialogue | str) -> Dialogue:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any, Self, get_args
 
@@ -71,8 +72,9 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     """`name` is a path or a bundled name. Overrides are `KEY=VALUE` or `--KEY=VALUE`."""
     path = locate(name, Path())
     tree = _read(path, seen=())
-    for override in overrides:
-        tree = _merge(tree, _parse_override(override))
+    if path.name == "recipe.yaml" and path.with_name("run.json").exists():
+        tree["output_dir"] = str(path.parent)  # a run's own recipe, wherever the run is now
+    tree = _overlay(tree, reduce(_merge, map(_parse_override, overrides), {}))
     tree.setdefault("name", name if path == BUNDLED / f"{name}.yaml" else path.stem)
     tree.setdefault("output_dir", f"runs/{tree['name']}")
     try:
@@ -106,7 +108,7 @@ def _read(path: Path, seen: tuple[Path, ...]) -> Tree:
             raise UserError(f"{path}: extends takes one recipe's name or path.")
         base = _read(locate(parent, path.parent), (*seen, path.resolve()))
         base = {key: value for key, value in base.items() if key not in ("name", "output_dir")}
-    return _merge(base, tree)
+    return _overlay(base, tree)
 
 
 def _parse_override(override: str) -> Tree:
@@ -129,6 +131,14 @@ def _parse_yaml(text: str, origin: str) -> Any:
         raise UserError(f"{origin}{where} is not valid YAML: {problem}.") from error
 
 
+def _overlay(base: Tree, layer: Mapping[Any, Any]) -> Tree:
+    """Lay a file's or a command line's settings over inherited ones."""
+    layer = _merge({}, layer)
+    if isinstance(layer.get("train"), dict):
+        layer["train"] = _without_rivals(layer["train"])
+    return _merge(base, layer)
+
+
 def _merge(base: Tree, changes: Mapping[Any, Any]) -> Tree:
     """Sections merge key by key; a dotted key reaches into one."""
     merged = dict(base)
@@ -136,16 +146,19 @@ def _merge(base: Tree, changes: Mapping[Any, Any]) -> Tree:
         key, dot, inner = str(key).partition(".")
         value = {inner: value} if dot else value
         if isinstance(value, Mapping):
-            section = merged[key] if isinstance(merged.get(key), dict) else {}
-            value = _merge(section, _one_batch_measure(value) if key == "train" else value)
+            value = _merge(merged[key] if isinstance(merged.get(key), dict) else {}, value)
         merged[key] = value
     return merged
 
 
-def _one_batch_measure(train: Mapping[str, Any]) -> Tree:
-    """A batch is measured in examples or in tokens: setting either clears the other."""
-    chosen = train.get("batch_size") or train.get("batch_tokens")
-    return {"batch_size": None, "batch_tokens": None, **train} if chosen else dict(train)
+def _without_rivals(train: Mapping[str, Any]) -> Tree:
+    """A batch and a run each have two measures. Setting one clears the other, if inherited."""
+    rivals = [
+        ("batch_size", "batch_tokens"),
+        ("batch_tokens", "batch_size"),
+        ("epochs", "max_steps"),
+    ]
+    return {rival: None for key, rival in rivals if train.get(key)} | dict(train)
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

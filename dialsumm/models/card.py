@@ -15,17 +15,17 @@ CARD_FILE = "dialsumm.json"
 
 
 class Card(System):
-    """A model that was trained elsewhere gets the defaults."""
-
     roles: tuple[str, ...] = (FINAL,)
     language: Language = "en"
     max_source_tokens: int = 1024
 
     @classmethod
-    def of(cls, name: str) -> Self:
-        path = Path(name) / CARD_FILE
+    def of(cls, name: str | None) -> Self | None:
+        """The card in a model's folder, if it is one that dialsumm wrote."""
+        if name is None or not (path := Path(name) / CARD_FILE).exists():
+            return None
         try:
-            return cls.model_validate(storage.read_record(path)) if path.exists() else cls()
+            return cls.model_validate(storage.read_record(path))
         except ValidationError as error:
             raise UserError(f"{path} is damaged ({first_line(error)}).") from error
 
@@ -41,6 +41,10 @@ class Card(System):
     @property
     def decoders(self) -> int:
         return 2 if self.both else 1
+
+    def has_weights_for(self, other: "Card") -> bool:
+        """Whether a model of the other card can go on from this one's weights, all of them."""
+        return (self.model.backbone, self.decoders) == (other.model.backbone, other.decoders)
 
     def within(self, positions: int) -> Self:
         """With no length beyond what a network has positions for."""

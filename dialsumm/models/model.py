@@ -1,13 +1,16 @@
 """Systems that summarize dialogues: a trained network, or a rule that picks turns."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import torch
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import EntryNotFoundError
 
 from dialsumm import hardware, storage
 from dialsumm.data.batching import by_length
@@ -18,10 +21,13 @@ from dialsumm.dialogue import FINAL, Dialogue
 from dialsumm.errors import UserError
 from dialsumm.models import backbones, interaction
 from dialsumm.models.backbone import Backbone
-from dialsumm.models.card import Card
+from dialsumm.models.card import CARD_FILE, Card
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.models.freezing import freeze
+from dialsumm.models.stock import is_ours
 from dialsumm_eval.errors import first_line
+
+log = logging.getLogger(__name__)
 
 Request = tuple[Dialogue, str]  # and the role to summarize
 Advance = Callable[[int], object]  # is told about how many more requests are done
@@ -37,16 +43,27 @@ def create(card: Card, dialogues: Sequence[Dialogue]) -> "Model":
     """Ready to be trained on these dialogues."""
     if card.model.backbone in EXTRACTORS:
         return Extractive(card)
-    with _explaining(card.model.pretrained or card.model.backbone):
-        return Abstractive(backbones.find(card.model.backbone).build(card, dialogues))
+    name, backbone = card.model.pretrained, backbones.find(card.model.backbone)
+    with _explaining(name or card.model.backbone):
+        earlier = Card.of(name)
+        if earlier and earlier.has_weights_for(card):
+            return Abstractive(backbone.restore(card, name))
+        return Abstractive(backbone.build(card, dialogues))
 
 
 def restore(name: str) -> "Model":
-    """From a model's folder or a Hub name."""
-    card = Card.of(name)
-    if card.model.backbone in EXTRACTORS:
-        return Extractive(card)
+    """From a model's folder or a Hub name. One that was trained elsewhere gets the default card."""
     with _explaining(name):
+        if not Path(name).is_dir():
+            with suppress(EntryNotFoundError):  # without a card, transformers fetches what it needs
+                hf_hub_download(name, CARD_FILE)
+                name = snapshot_download(name)
+        card = Card.of(name)
+        if card is None and is_ours(name):
+            raise UserError(f"{name} lacks its {CARD_FILE}, and cannot run without it.")
+        card = card or Card()
+        if card.model.backbone in EXTRACTORS:
+            return Extractive(card)
         return Abstractive(backbones.find(card.model.backbone).restore(card, name))
 
 
@@ -97,6 +114,8 @@ class Abstractive:
         keys = [(id(dialogue), role if card.prompts else "") for dialogue, role in requests]
         distinct = dict(zip(keys, requests, strict=True))
         sources = self.network.codec.sources(list(distinct.values()))
+        if card.both and (unsided := sum(not source.by_user.any() for source in sources)):
+            log.warning("%d dialogues have no turn labelled as the user's.", unsided)
         parts = [source.split(limit) if split else [source.cut(limit)] for source in sources]
 
         flat = [part for each in parts for part in each]
@@ -151,4 +170,7 @@ def _explaining(name: str) -> Iterator[None]:
     except UserError:
         raise
     except Exception as error:  # of the network, the disk or a file format
-        raise UserError(f"Cannot load the model {name}: {first_line(error)}.") from error
+        raise UserError(
+            f"Cannot load the model {name}: {first_line(error)}. Give a name on the Hugging Face "
+            "Hub, or a folder as `save_pretrained` writes it, with safetensors weights."
+        ) from error

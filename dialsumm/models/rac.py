@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from torch import Tensor
-from torch.nn.functional import normalize, pad
+from torch.nn.functional import normalize
 
 from dialsumm.data.tokens import FIRST_TURN, PROMPT
 from dialsumm.models.packing import to_device
@@ -12,34 +13,36 @@ from dialsumm.settings import RacSettings
 
 
 def reweight(states: Tensor, segments: Sequence[np.ndarray], settings: RacSettings) -> Tensor:
-    """Scale each turn's tokens by its weight.
+    """Scale each turn's tokens by its weight. The prompt and special tokens stay as they are.
 
     `states` [tokens, size] are the dialogues end to end, and `segments` has each one's segment
-    numbers. The prompt and special tokens stay as they are.
+    numbers. All that follows from those numbers is worked out on the host, to spare a GPU calls.
     """
-    width = max(FIRST_TURN, *(int(numbers.max()) for numbers in segments)) + 1
-    slots = np.concatenate([numbers + row * width for row, numbers in enumerate(segments)])
+    numbers = np.concatenate(segments)
+    width = max(FIRST_TURN, numbers.max()) + 1
+    slots = numbers + width * np.repeat(np.arange(len(segments)), list(map(len, segments)))
     counts = np.bincount(slots, minlength=len(segments) * width).reshape(-1, width)
-    slot, count = to_device(slots, states.device), to_device(counts, states.device)
 
-    x = states.float()
-    sums = x.new_zeros(counts.size, x.size(1)).index_add(0, slot, x)
-    means = sums.unflatten(0, counts.shape) / count.clamp(min=1)[..., None]
-    present = count[:, FIRST_TURN:] > 0
-    weights = turn_weights(means[:, PROMPT], means[:, FIRST_TURN:], present, settings)
+    # [dialogues, segments]: what turns a segment's sum into its mean, for turns and for the prompt.
+    to_mean, kinds = (counts > 0) / np.maximum(counts, 1), np.arange(width)
+    turns, prompt = to_mean * (kinds >= FIRST_TURN), to_mean * (kinds == PROMPT)
+    kept = np.where(turns > 0, settings.lambda_, 1)
+    table = to_device(np.stack([turns, prompt, kept], axis=1, dtype=np.float32), states.device)
+    slot = to_device(slots, states.device)
 
-    scales = settings.lambda_ + (1 - settings.lambda_) * weights  # equation 4
-    scales = pad(scales, (FIRST_TURN, 0), value=1.0).flatten().index_select(0, slot)
-    return (x * scales[:, None]).to(states.dtype)
+    with torch.autocast(states.device.type, enabled=False):
+        x = states.float()
+        sums = x.new_zeros(counts.size, x.size(1)).index_add_(0, slot, x).view(*counts.shape, -1)
+        probes = table[:, :2] @ sums  # the sum of all turn vectors, and the prompt's vector
+        products = probes @ sums.mT * table[:, :1]  # with each turn vector: equations 2 and 3
+        centrality, relevance = normalize(products, dim=-1).unbind(1)
+        weights = _combine(centrality, relevance, table[:, 0], settings)
+        scales = table[:, 2].add(weights, alpha=1 - settings.lambda_)  # equation 4
+        return (x * scales.view(-1, 1).index_select(0, slot)).to(states.dtype)
 
 
-def turn_weights(prompt: Tensor, turns: Tensor, present: Tensor, settings: RacSettings) -> Tensor:
-    """[dialogues, turns] from the mean states of the prompt and the turns; absent turns are zero.
-
-    Products are written out because a matrix product would lose fp32 under autocast.
-    """
-    centrality = normalize((turns * turns.sum(1, keepdim=True)).sum(-1))  # equation 2
-    relevance = normalize((turns * prompt[:, None]).sum(-1))  # equation 3
+def _combine(centrality: Tensor, relevance: Tensor, turns: Tensor, settings: RacSettings) -> Tensor:
+    """Each is [dialogues, segments], and zero except at turns."""
     if settings.weights == "centrality":
         return centrality
     if settings.weights == "relevance":
@@ -49,5 +52,6 @@ def turn_weights(prompt: Tensor, turns: Tensor, present: Tensor, settings: RacSe
     if settings.renormalize:
         weights = normalize(weights)
     if settings.weights == "uniform":
+        present = turns > 0
         return present * weights.sum(1, keepdim=True) / present.sum(1, keepdim=True).clamp(min=1)
     return weights

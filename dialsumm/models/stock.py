@@ -22,12 +22,20 @@ def load_config(name: str | None, dropout: float | None = None) -> Any:
     kind = options.pop("model_type", None)
     kind = options.pop("stock_model_type", kind)
     if kind not in CONFIG_MAPPING:
-        raise UserError(f"{name} has no config.json with a model_type that transformers knows.")
+        hint = f" Did you mean {name}/model?" if Path(name, "model").is_dir() else ""
+        raise UserError(
+            f"{name} has no config.json with a model_type that transformers knows.{hint}"
+        )
     config = CONFIG_MAPPING[kind].from_dict(options)
     if dropout is not None:
         rates = [key for key, x in config.to_dict().items() if "dropout" in key and x is not None]
         config.update(dict.fromkeys(rates, dropout))
     return config
+
+
+def is_ours(name: str) -> bool:
+    """Whether `save_config` wrote its configuration."""
+    return "stock_model_type" in PreTrainedConfig.get_config_dict(name)[0]
 
 
 def save_config(config: Any, folder: Path, suffix: str) -> None:

@@ -44,12 +44,12 @@ class Checkpoints:
             return Progress()
         progress = Progress(**storage.read_record(saved[-1] / "progress.json"))
         if progress.step < self.stepper.steps:
+            load_weights(self.stepper.network, saved[-1] / "model.safetensors")
             try:
-                load_weights(self.stepper.network, saved[-1] / "model.safetensors")
                 states = torch.load(saved[-1] / "optimizer.pt", "cpu", weights_only=True)
                 for name, part in self._states.items():
                     part.load_state_dict(states[name])
-            except Exception as error:  # torch and safetensors each have their own
+            except Exception as error:  # of the archive, or of what is in it
                 raise UserError(f"{saved[-1]} is damaged ({first_line(error)}).") from error
         return progress
 

@@ -55,27 +55,27 @@ def train(
             progress.seconds += time.monotonic() - timed_from
             losses.clear()
 
-            for loss in recent:
+            for number, loss in enumerate(recent, progress.step - len(recent) + 1):
                 failures = 0 if math.isfinite(loss) else failures + 1
-            if failures >= PATIENCE or (failures and last and not progress.validations):
-                raise UserError(
-                    f"Stopped: the loss has not been finite since step "
-                    f"{progress.step - failures + 1}. Any earlier checkpoint is kept. Lower "
-                    "train.lr or set train.precision=fp32, with another output_dir."
-                )
+                if failures == min(PATIENCE, len(steps)):
+                    raise UserError(
+                        "Stopped: the loss has not been finite since step "
+                        f"{number - failures + 1}. Any earlier checkpoint is kept. Lower train.lr "
+                        "or set train.precision=fp32, with another output_dir."
+                    )
             if finite := list(filter(math.isfinite, recent)):
                 progress.losses.append({"step": progress.step, "loss": fmean(finite)})
                 bar.set_postfix(epoch=step.epoch, loss=f"{fmean(finite):.3f}", refresh=False)
             if len(finite) < len(recent):
                 log.warning("Skipped %d steps with no finite loss.", len(recent) - len(finite))
 
-            if validating and not failures:
+            if validating:
                 scores = validate()
                 entry = {"step": progress.step, "epoch": step.epoch, "scores": scores}
                 progress.validations.append(entry)
                 shown = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
                 log.info("Validation at step %d: %s", progress.step, shown)
-            if last or ((validating or saving) and not failures):
+            if validating or (saving and not failures):
                 checkpoints.save(progress)
                 saved_at = time.monotonic()
             timed_from = time.monotonic()

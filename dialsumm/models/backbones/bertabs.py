@@ -36,7 +36,7 @@ def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
 
 
 def restore(card: Card, name: str) -> Backbone:
-    config = load_config(name)
+    config = load_config(name, card.model.dropout)
     encoder = BertModel(config, add_pooling_layer=False)
     network = BertAbs(card, TurnCodec(name, config, card.prompts), encoder)
     load_weights(network, Path(name) / WEIGHTS)

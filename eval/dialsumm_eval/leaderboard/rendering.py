@@ -40,6 +40,7 @@ def render_text(entries: Iterable[Entry]) -> str:
         rows = [["System", *(HEADINGS.get(name, name) for name in board.columns)]]
         for entry in board.entries:
             scores = (entry.scores.get(name) for name in board.columns)
-            rows.append([entry.label, *("-" if x is None else f"{x:.2f}" for x in scores)])
+            label = entry.label + f", mean of {entry.checkpoints}" * (entry.checkpoints > 1)
+            rows.append([label, *("-" if x is None else f"{x:.2f}" for x in scores)])
         blocks.append(f"{board.title}\n{table(rows)}")
     return "\n\n".join(blocks)
