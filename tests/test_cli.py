@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -19,3 +20,10 @@ def test_a_mistake_is_one_line_and_needs_no_torch():
     [message] = [line for line in lines if not line.startswith("import time:")]
     assert message.startswith("error: ")
     assert not any(line.endswith(" torch") for line in lines)
+
+
+def test_output_is_utf8_in_any_locale(tmp_path):
+    (tmp_path / "chat.txt").write_text("用户：你好", "utf-8")
+    command = [sys.executable, "-m", "dialsumm", "inspect", "--json", tmp_path / "chat.txt"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "你好" in printed.decode("utf-8")

@@ -30,7 +30,7 @@ def test_only_comparable_scores_are_ranked_together():
 
 def test_names_stay_text_in_the_page():
     script = "<script>alert(1)</script>"
-    page = render_page([replace(ENTRY, system=script, run=script, role=script)], [script])
+    page = render_page([replace(ENTRY, system=script, run=f"{script}!", role=script)], [script])
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 4
 

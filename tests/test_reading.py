@@ -17,6 +17,7 @@ from dialsumm.data.turns import parse_turns
     [
         ("Ann:hi", [("Ann", "hi")]),
         ("Ann：hi", [("Ann", "hi")]),
+        ("Ann:\xa0hi\xa0there", [("Ann", "hi there")]),
         ("Ann : salut", [("Ann", "salut")]),
         ("Ann: hi\r\n\r\nBob: yo\r\n", [("Ann", "hi"), ("Bob", "yo")]),
         ("Ann: hi\nare you there", [("Ann", "hi\nare you there")]),

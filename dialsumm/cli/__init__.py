@@ -1,6 +1,7 @@
 """The `dialsumm` command. Each module here is a subcommand that imports what it needs in `run`."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -15,6 +16,8 @@ COMMANDS = ["demo", "train", "summarize", "score", "inspect", "leaderboard", "re
 
 def main(argv: list[str] | None = None) -> None:
     args = _parse(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: results are often files
     _set_up_logging()
     hardware.keep_freed_memory()
     try:

@@ -33,6 +33,7 @@ _CHINESE_PHRASE = re.compile(f"[{CHINESE}]{{5}}")
 
 def parse_turns(text: str) -> tuple[Turn, ...]:
     """Split a dialogue into turns. A line that names no speaker continues the turn before it."""
+    text = text.replace("\xa0", " ")  # no-break spaces would change every word's tokens
     lines = [stripped for line in text.splitlines() if (stripped := line.strip())]
     matches = [_LABEL.match(line) for line in lines]
     counts = Counter(match["label"] for match in matches if match)
