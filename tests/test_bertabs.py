@@ -1,5 +1,7 @@
 """The packed BERTAbs against the `forward` of transformers' BERT and Pegasus decoder."""
 
+import math
+
 import torch
 
 import tiny
@@ -43,3 +45,12 @@ def test_each_turn_is_marked_and_rac_leaves_the_marks(bert):
     assert [token for token, changed in zip(tokens, scaled, strict=True) if changed] == [
         *("Ann", ":", "no", "Ann", ":", "yes")
     ]
+
+
+def test_the_new_decoder_starts_better_than_chance():
+    """With real BERT embeddings, a plain start has a loss above 20."""
+    network = tiny.network("google-bert/bert-base-chinese", "bertabs", dialogues=tiny.CHINESE)
+    examples = tiny.examples(network, tiny.CHINESE[:2])
+    with torch.no_grad():
+        loss = network(examples) / sum(example.loss_terms for example in examples)
+    assert loss < math.log(network.output.out_features) - 2

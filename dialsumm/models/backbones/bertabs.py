@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from transformers import BertModel, PegasusConfig
 from transformers.models.pegasus.modeling_pegasus import PegasusDecoder
@@ -32,7 +33,9 @@ def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
     if config.model_type != "bert":
         raise UserError(f"BERTAbs needs a BERT encoder; {name} is of type {config.model_type}.")
     encoder = load_pretrained(BertModel, str(name), config, add_pooling_layer=False)
-    return BertAbs(card, TurnCodec(str(name), config, card.prompts), encoder)
+    network = BertAbs(card, TurnCodec(str(name), config, card.prompts), encoder)
+    network.start_from_frequencies(dialogues)
+    return network
 
 
 def restore(card: Card, name: str) -> Backbone:
@@ -72,11 +75,24 @@ class BertAbs(Transformer):
         self.stacks = nn.ModuleList(PegasusDecoder(config) for _ in range(card.decoders))
         self.output = nn.Linear(config.d_model, config.vocab_size)
         self.output.weight.data.copy_(encoder.embeddings.word_embeddings.weight)
-        self.output.bias.data.zero_()
         for decoder in self.decoders:
             decoder.embed_tokens.weight = self.output.weight
         if card.both:
             self.link_decoders()
+
+    def start_from_frequencies(self, dialogues: Sequence[Dialogue]) -> None:
+        """Have the new decoder begin by predicting how common each token is.
+
+        Left alone, tied embeddings make it repeat its input with near certainty. The quickest cure
+        is a constant from the encoder, and BERT collapses to supply one. Gains of both signs in
+        the last norm cancel the repetition, and the bias is the constant.
+        """
+        texts = [text for each in dialogues for texts in each.summaries.values() for text in texts]
+        tokens = np.concatenate([[self.markers.end], *self.codec.targets(texts, [])])
+        counts = np.bincount(tokens, minlength=self.output.out_features) + 0.1
+        self.output.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))
+        for decoder in self.decoders:
+            decoder.layer_norm.weight.data[::2] = -1
 
     @property
     def decoders(self) -> list[Any]:

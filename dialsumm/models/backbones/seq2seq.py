@@ -97,7 +97,7 @@ class Seq2SeqDecoder:
     def __init__(self, network: Seq2Seq, states: Tensor, mask: Tensor) -> None:
         self.network, self.states, self.mask = network, states, mask
         self.beams = network.card.decode.beams
-        self.cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        self.cache: Any = EncoderDecoderCache(DynamicCache(), DynamicCache())
         # The argument was renamed within the versions of transformers that we support.
         renamed = "cache" in signature(network.stock.forward).parameters
         self.options = {"cache" if renamed else "past_key_values": self.cache, "use_cache": True}
