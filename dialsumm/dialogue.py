@@ -33,6 +33,11 @@ class Dialogue:
         """In order of their first turn."""
         return list(dict.fromkeys(turn.speaker for turn in self.turns if turn.speaker))
 
+    @property
+    def references(self) -> list[str]:
+        """Every summary, of every role."""
+        return [text for texts in self.summaries.values() for text in texts]
+
     def expand(self, role: str) -> list[str]:
         """The roles that an entry in a list of roles stands for here."""
         return self.speakers if role == SPEAKERS else [role]

@@ -84,17 +84,17 @@ class Job:
     def train_and_test(self, roles: list[str]) -> None:
         set_seed(self.recipe.seed)
         model = create(card_for(self.recipe, roles), self.splits["train"])
-        saved = self.folder.checkpoints(self.recipe, roles)
-        record = self._train(model, saved) if isinstance(model, Abstractive) else asdict(Progress())
-        self.training.append({"roles": roles, **record})
+        if not isinstance(model, Abstractive):
+            self.training.append({"roles": roles, **asdict(Progress())})
+            self._test(model, export=True)
+            return
 
-        for rank, validation in enumerate(record.get("best", [None])):
-            if isinstance(model, Abstractive):
-                load_weights(model.network, best_weights(saved, validation["step"]))
-            if rank == 0 and self.accelerator.is_main_process:
-                model.save(self.folder.model(self.recipe, roles))
-            for entry, outputs in self._predict(model, "test").items():
-                self.outputs.setdefault(entry, []).append(outputs)
+        saved = self.folder.checkpoints(self.recipe, roles)
+        record = self._train(model, saved)
+        self.training.append({"roles": roles, **record})
+        for place, validation in enumerate(record["best"]):
+            load_weights(model.network, best_weights(saved, validation["step"]))
+            self._test(model, export=place == 0)
 
     def score(self) -> None:
         best = {entry: outputs[0] for entry, outputs in self.outputs.items()}
@@ -129,6 +129,12 @@ class Job:
         )
         progress = train(stepper, steps, validate, checkpoints)
         return {**counts, "best": progress.best(recipe.train.keep_best), **asdict(progress)}
+
+    def _test(self, model: Model, export: bool) -> None:
+        if export and self.accelerator.is_main_process:
+            model.save(self.folder.model(self.recipe, list(model.card.roles)))
+        for entry, outputs in self._predict(model, "test").items():
+            self.outputs.setdefault(entry, []).append(outputs)
 
     def _predict(self, model: Model, split: str) -> dict[str, Outputs]:
         title = f"Summarizing the {split} set"

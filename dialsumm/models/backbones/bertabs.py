@@ -87,7 +87,7 @@ class BertAbs(Transformer):
         is a constant from the encoder, and BERT collapses to supply one. Gains of both signs in
         the last norm cancel the repetition, and the bias is the constant.
         """
-        texts = [text for each in dialogues for texts in each.summaries.values() for text in texts]
+        texts = [text for each in dialogues for text in each.references]
         tokens = np.concatenate([[self.markers.end], *self.codec.targets(texts, [])])
         counts = np.bincount(tokens, minlength=self.output.out_features) + 0.1
         self.output.bias.data.copy_(torch.from_numpy(np.log(counts / counts.sum())))

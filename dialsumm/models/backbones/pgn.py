@@ -29,8 +29,7 @@ def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
     if card.model.pretrained:
         log.warning("PGN starts from scratch, and does not use %s.", card.model.pretrained)
     prompts = [role_prompt(role, card.prompts) for role in card.roles] if card.prompts else []
-    references = (text for each in dialogues for texts in each.summaries.values() for text in texts)
-    texts = [*map(str, dialogues), *references]
+    texts = [*map(str, dialogues), *(text for each in dialogues for text in each.references)]
     codec = WordCodec.learn(prompts, texts, card.pgn.vocabulary, card.prompts)
     network = Pgn(card, codec)
     if card.pgn.vectors:
@@ -100,6 +99,7 @@ class Pgn(Backbone):
         steps, places = _force(decoder, to_device(inputs, device), lengths)
 
         logits, shares, repeated = [], [], []
+        weight = self.divergence_weight(progress)
         for stream, cell in enumerate(decoder.cells):
             picks = to_device(places[real[stream]], device)
             parts = zip(*(step[stream] for step in steps), strict=True)
@@ -107,15 +107,15 @@ class Pgn(Backbone):
             rows = to_device(real[stream].nonzero()[0], device)
             logits.append(cell.log_probs(written, source_ids[rows], decoder.width)[:, 0])
             repeated.append(written.repeated.sum())
-
-            total = written.attention.new_zeros(sides.shape).index_add(0, rows, written.attention)
-            mean = total / to_device(lengths[stream], device)[:, None, None, None]
-            shares.append(mean)
+            if weight:
+                total = written.attention.new_zeros(sides.shape)
+                total.index_add_(0, rows, written.attention)
+                mean = total / to_device(lengths[stream], device)[:, None, None, None]
+                shares.append([mean[:, :, n][sides[:, :, n]] for n in range(len(real))])
 
         penalty = covering * self.sizes.coverage_weight * sum(repeated)
-        if weight := self.divergence_weight(progress):
-            by_side = [[x[:, :, n][sides[:, :, n]] for n in range(len(real))] for x in shares]
-            penalty = penalty + weight * interaction.divergence(by_side, examples)
+        if weight:
+            penalty = penalty + weight * interaction.divergence(shares, examples)
         return Taught(logits, penalty)
 
     def _decoder(self, sources: Sequence[Source], beams: int, covering: bool) -> PointerDecoder:
