@@ -8,6 +8,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.experiment.bundle import other_files
 from dialsumm.experiment.recipe import bundled_names, load_recipe
+from dialsumm.settings.decoding import TuneSettings
 
 
 def test_overrides_as_a_sweep_agent_writes_them():
@@ -31,6 +32,9 @@ def test_overrides_as_a_sweep_agent_writes_them():
         ("data.roles=../up", "data.roles cannot be"),
         ("data.roles=speakers", "needs role prompts"),
         ("decode.min_tokens=100", "below decode.max_tokens"),
+        ("tune.min_tokens=5,100", "tune.min_tokens must be below"),
+        ("tune.beams=4,0", "tune.beams cannot be '0'"),
+        (f"tune.no_repeat_ngram={list(range(101))}", "101 searches, and the limit is 100"),
         ("pgn.hidden=8", "needs model.backbone=pgn"),
         ("train=3", "train is a section"),
         ("--train.lr", "KEY=VALUE"),
@@ -104,6 +108,7 @@ def test_the_manual_has_every_key():
     keys = {
         key.replace("iur.network", "rewriter") for r in recipes for key in load_recipe(r).flat()
     }
+    keys |= {f"tune.{key}" for key in TuneSettings.model_fields}
     sections = {key.partition(".")[0] for key in keys if "." in key}
     assert {key for key in keys - sections if f"`{key}`" not in manual} == set()
 

@@ -69,7 +69,7 @@ def test_one_process_under_the_launcher_gets_every_core(bart, tmp_path, monkeypa
     options = tiny.overrides(bart, tmp_path, "train.max_steps=1")
     done = tiny.launch("-m", "dialsumm", "train", "sample/bart", *options, processes=1)
     cores = min(psutil.cpu_count(logical=False), len(psutil.Process().cpu_affinity()))
-    assert f"CPU, {cores} threads" in done.stderr
+    assert f"CPU, {cores} thread" in done.stderr
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels do not repeat bit for bit")

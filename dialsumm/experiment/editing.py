@@ -65,6 +65,12 @@ def edit_splits(
     return inputs, counts
 
 
+def edit_dialogues(
+    accelerator: Accelerator, editor: Editor, dialogues: Sequence[Dialogue]
+) -> list[Dialogue]:
+    return list(map(edited, dialogues, editor.edits(dialogues, partial(_in_chunks, accelerator))))
+
+
 def _train_once(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: Path) -> None:
     """Runs on the same dialogues share a rewriter. One trains it, while any others wait."""
     own, model = _rewriter_recipe(recipe), home / "model"

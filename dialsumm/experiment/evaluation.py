@@ -74,17 +74,17 @@ def mean_scores(reports: Sequence[Report]) -> dict[str, float]:
     return {name: fmean(each.scores[name] for each in reports) for name in reports[0].scores}
 
 
-def store_predictions(folder: Path, outputs: Mapping[str, Outputs]) -> None:
+def store_predictions(folder: Path, split: str, outputs: Mapping[str, Outputs]) -> None:
     for entry, each in outputs.items():
         lines = (f"{summary.text}\n" for summary in each.summaries)
-        storage.write_text(folder / f"test.{entry}.txt", "".join(lines))
+        storage.write_text(folder / f"{split}.{entry}.txt", "".join(lines))
     records = (
         {"id": task.dialogue.id, "role": task.role, "summary": summary.text}
         for each in outputs.values()
         for task, summary in zip(each.tasks, each.summaries, strict=True)
     )
     lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-    storage.write_text(folder / "test.jsonl", "".join(lines))
+    storage.write_text(folder / f"{split}.jsonl", "".join(lines))
 
 
 def describe(entry: str, outputs: Outputs, reports: Sequence[Report]) -> dict[str, Any]:
@@ -93,7 +93,7 @@ def describe(entry: str, outputs: Outputs, reports: Sequence[Report]) -> dict[st
     too_long = sum(summary.too_long for summary in outputs.summaries)
     if too_long or cut:
         log.warning(
-            "Of %d %s test examples, %d dialogues were cut at data.max_source_tokens and "
+            "Of %d %s examples, %d dialogues were cut at data.max_source_tokens and "
             "%d summaries at decode.max_tokens.",
             *(len(outputs.tasks), entry, too_long, cut),
         )

@@ -1,12 +1,12 @@
 """A finished run, read as entries of a leaderboard. Only its recipe and scores must be there."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from statistics import fmean
-from typing import Self
+from typing import Any, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError, model_validator
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from dialsumm import storage
 from dialsumm.errors import UserError
@@ -32,6 +32,13 @@ class _Group(BaseModel):
     scores: Scores
 
 
+class _Renamed(BaseModel):
+    dialogues: int
+    change: Scores
+    p_value: Scores
+    mean_absolute_change: Scores
+
+
 class _Details(BaseModel):
     count: int
     test_set: str
@@ -40,11 +47,17 @@ class _Details(BaseModel):
     intervals: dict[str, tuple[FiniteFloat, FiniteFloat]]
     breakdowns: dict[str, dict[str, _Group]]
     checkpoint_scores: list[Scores]
+    renamed: _Renamed | None = None
 
 
 class _Validation(BaseModel):
     step: int
     epoch: int
+    scores: Scores
+
+
+class _Search(BaseModel):
+    decode: dict[str, Any]
     scores: Scores
 
 
@@ -54,18 +67,21 @@ class _Model(BaseModel):
     seconds: FiniteFloat
     validations: list[_Validation]
     best: list[_Validation] = []
+    tuning: list[_Search] = []
 
 
 class _Metrics(BaseModel):
     """The parts of metrics.json that are shown. Damage is met here, not halfway through a page."""
 
-    test: dict[str, Scores] = Field(min_length=1)
+    scores: dict[str, Scores] = Field(
+        min_length=1, validation_alias=AliasChoices("test", "validation")
+    )
     details: dict[str, _Details]
     training: list[_Model]
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        for role, scores in self.test.items():
+        for role, scores in self.scores.items():
             breakdowns = self.details[role].breakdowns.values()
             groups = (group.scores for each in breakdowns for group in each.values())
             if not scores or any(each.keys() != scores.keys() for each in groups):
@@ -98,7 +114,7 @@ class FinishedRun:
             reading = folder.metrics
             self.metrics = _Metrics.model_validate(storage.read_record(reading))
             self.objective = objectives(self.metrics.model_dump(include={"training"})).get(MEAN)
-            self.entries = list(map(self._entry, self.metrics.test))
+            self.entries = list(map(self._entry, self.metrics.scores))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise UserError(f"{reading} is damaged ({_gist(error)}).") from error
 
@@ -108,17 +124,32 @@ class FinishedRun:
         data = self.recipe.data
         return ", ".join(data.roles), self.hashes.get("validation", f"{data.name} {data.max_eval}")
 
+    def remarks(self) -> Iterator[str]:
+        """On what a table of scores does not show."""
+        for model in self.metrics.training:
+            if model.tuning[1:]:
+                chosen = " ".join(f"decode.{k}={x}" for k, x in model.tuning[0].decode.items())
+                yield f"Chosen on validation ({', '.join(model.roles)}): {chosen}"
+        for role, details in self.metrics.details.items():
+            if moved := details.renamed:
+                yield (
+                    f"With speakers renamed in {moved.dialogues} of {details.count} ({role}): "
+                    f"ROUGE-1 {moved.change['rouge1']:+.2f} (p={moved.p_value['rouge1']:.3f}); "
+                    f"an example moves by {moved.mean_absolute_change['rouge1']:.2f} on average"
+                )
+
     def _entry(self, role: str) -> Entry:
         recipe, details = self.recipe, self.metrics.details[role]
         [model] = [each for each in self.metrics.training if role in each.roles]
         network = recipe.model.backbone, recipe.model.pretrained
         return Entry(
-            **details.model_dump(exclude={"checkpoint_scores"}),
+            **details.model_dump(exclude={"checkpoint_scores", "renamed"}),
             system=recipe.name,
             source=self.name,
             dataset=recipe.data.name,
+            split=recipe.eval.split,
             role=role,
-            scores=self.metrics.test[role],
+            scores=self.metrics.scores[role],
             report=self._report(role, details),
             texts=partial(self._texts, role, details.count),
             checkpoints=len(details.checkpoint_scores),
@@ -145,7 +176,7 @@ class FinishedRun:
         ]
 
     def _report(self, role: str, details: _Details) -> Report | None:
-        path = self.folder.predictions / f"test.{role}.report.json"
+        path = self.folder.predictions / f"{self.recipe.eval.split}.{role}.report.json"
         if not path.exists():
             return None
         try:
@@ -161,7 +192,7 @@ class FinishedRun:
         return None
 
     def _texts(self, role: str, count: int) -> Texts:
-        path, summaries = self.folder.predictions / f"test.{role}.txt", []
+        path, summaries = self.folder.predictions / f"{self.recipe.eval.split}.{role}.txt", []
         try:
             if path.exists():
                 summaries = path.read_bytes().decode().split("\n")[:-1]

@@ -26,7 +26,7 @@ INCIDENTAL = {
     "decode.batch_tokens",
 }
 # Until a run is finished these may change too, and so may its test set: they can be what failed.
-MENDABLE = {"decode.precision", "eval.metrics", "eval.bertscore_model", "eval.moverscore_model"}
+MENDABLE = {"decode.precision", "tune", "eval"}
 
 
 @dataclass(frozen=True)

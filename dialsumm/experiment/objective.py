@@ -1,4 +1,4 @@
-"""What a sweep optimises: the validation scores of a run's best checkpoint."""
+"""What a sweep optimises: the validation scores of a run's best checkpoint and search."""
 
 from statistics import fmean
 from typing import Any
@@ -22,7 +22,8 @@ def objective_names(recipe: Recipe) -> list[str]:
 
 def objectives(metrics: dict[str, Any]) -> dict[str, float]:
     """From a run's metrics.json. With a model for each role, the mean over them."""
-    best = [model["best"][0]["scores"] for model in metrics["training"] if model.get("best")]
+    ranked = (model.get("tuning") or model.get("best") for model in metrics["training"])
+    best = [each[0]["scores"] for each in ranked if each]
     if not best:
         return {}
     scores = {PREFIX + name: fmean(each[name] for each in best) for name in best[0]}

@@ -16,6 +16,7 @@ from dialsumm.experiment.bundle import RECIPES
 from dialsumm.models import backbones
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.settings.data import DataSettings
+from dialsumm.settings.decoding import TuneSettings
 from dialsumm.settings.evaluation import EvalSettings
 from dialsumm.settings.system import System
 from dialsumm.settings.tracking import WandbSettings
@@ -30,6 +31,7 @@ class Recipe(System):
     seed: int = Field(default=42, ge=0, lt=2**32)
     data: DataSettings = DataSettings()
     train: TrainSettings = TrainSettings()
+    tune: TuneSettings | None = None
     eval: EvalSettings = EvalSettings()
     wandb: WandbSettings = WandbSettings()
 
@@ -42,6 +44,10 @@ class Recipe(System):
             raise ValueError(f"{backbone} has no network for rac or both to change")
         if self.rewriter and (self.rac or self.both or self.iur or self.coref):
             raise ValueError("a rewriter's recipe takes no rac, both, iur or coref")
+        if self.rewriter and (self.tune or self.eval.renamed):
+            raise ValueError("tune and eval.renamed are for summarizers, not for a rewriter")
+        if self.tune and max(self.tune.min_tokens or [0]) >= self.decode.max_tokens:
+            raise ValueError("tune.min_tokens must be below decode.max_tokens")
         if backbone == "pgn" and self.train.label_smoothing:
             raise ValueError("train.label_smoothing needs a fixed vocabulary, which pgn lacks")
         if SPEAKERS in self.data.roles and not self.rac:

@@ -62,12 +62,15 @@ def write_leaderboard(
 
 
 def describe_run(folder: RunFolder) -> str:
-    """A finished run's test scores, for a terminal."""
+    """A finished run's scores, for a terminal."""
     recipe = folder.stored_recipe()
     if not recipe.rewriter:
-        return leaderboard.render_text(leaderboard.arrange(read_entries(folder, recipe.name)))
+        run = FinishedRun(folder, recipe.name)
+        return "\n".join(
+            [leaderboard.render_text(leaderboard.arrange(run.entries)), *run.remarks()]
+        )
     metrics, rows = storage.read_record(folder.metrics), []
-    for kind, scores in metrics["test"].items():
+    for kind, scores in metrics[recipe.eval.split].items():
         for system, each in (("rewriter", scores), ("unchanged", metrics["unchanged"][kind])):
             rows.append([f"{system} ({kind})", *(f"{score:.2f}" for score in each.values())])
     return table([["", *scores], *rows])

@@ -55,7 +55,7 @@ class RewriterJob:
 
     def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
         self.train(accelerator, tracker)
-        self.outputs = self._rewrite(self.pairs["test"])
+        self.outputs = self._rewrite(self.pairs[self.recipe.eval.split])
 
     def train(self, accelerator: Accelerator, tracker: Tracker) -> None:
         """On all processes. The first saves the rewriter."""
@@ -78,15 +78,16 @@ class RewriterJob:
     def score(self) -> dict[str, Any]:
         """On the first process."""
         lines = (" ".join(text.split()) + "\n" for text in self.outputs)
-        storage.write_text(self.folder.predictions / "test.txt", "".join(lines))
+        split = self.recipe.eval.split
+        storage.write_text(self.folder.predictions / f"{split}.txt", "".join(lines))
         tested, unchanged = {}, {}
-        for kind in dict.fromkeys(pair.kind for pair in self.pairs["test"]):
-            both = zip(self.pairs["test"], self.outputs, strict=True)
+        for kind in dict.fromkeys(pair.kind for pair in self.pairs[split]):
+            both = zip(self.pairs[split], self.outputs, strict=True)
             pairs, outputs = zip(*(each for each in both if each[0].kind == kind), strict=True)
             tested[kind] = scores.score(pairs, outputs)
             unchanged[kind] = scores.score(pairs, [pair.turn.text for pair in pairs])
         training = [{**self.training, "threshold": self.rewriter.threshold}]
-        return {"test": tested, "unchanged": unchanged, "training": training}
+        return {split: tested, "unchanged": unchanged, "training": training}
 
     def _fit(self, tracker: Tracker) -> None:
         recipe, network, pairs = self.recipe, self.rewriter.network, self.pairs["train"]

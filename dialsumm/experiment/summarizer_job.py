@@ -1,4 +1,4 @@
-"""The stages of a summarizer's run: edit, train, summarize the test set, score."""
+"""The stages of a summarizer's run: edit, train, tune the search, summarize, score."""
 
 import logging
 from dataclasses import asdict
@@ -12,7 +12,7 @@ from accelerate.utils import set_seed
 from dialsumm import storage
 from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, fingerprint, load_splits
-from dialsumm.experiment import evaluation
+from dialsumm.experiment import evaluation, robustness
 from dialsumm.experiment.editing import edit_splits, open_editor
 from dialsumm.experiment.evaluation import Outputs
 from dialsumm.experiment.examples import store_examples
@@ -20,6 +20,7 @@ from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.experiment.tasks import check_roles, tasks_for, training_choices
 from dialsumm.experiment.tracking import Tracker
+from dialsumm.experiment.tuning import tune_search
 from dialsumm.models.card import Card
 from dialsumm.models.model import Abstractive, Model, create
 from dialsumm.models.transformer import Transformer
@@ -43,12 +44,14 @@ class SummarizerJob:
 
     def __init__(self, recipe: Recipe, folder: RunFolder) -> None:
         self.recipe, self.folder, self.splits = recipe, folder, load_splits(recipe.data)
+        self.split = recipe.eval.split  # the one that the run is scored on
         check_roles(self.splits, recipe.data.roles)
         self.hashes = {split: fingerprint(dialogues) for split, dialogues in self.splits.items()}
         self.editing: dict[str, Any] = {}  # counts of what was rewritten
         self.training: list[dict[str, Any]] = []  # for each model
         self.outputs: dict[str, list[Outputs]] = {}  # by role, best first
         self.reports: dict[str, list[Report]] = {}  # of those
+        self.renamed: dict[str, Outputs] = {}  # by role: the best's, with other speakers' names
 
     def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
         """On all processes."""
@@ -69,14 +72,14 @@ class SummarizerJob:
         """A metric that cannot run should fail now, not after training."""
         scorer = self._scorer()
         for entry in self.recipe.data.roles:
-            scorer.load([task.references for task in tasks_for(self.splits["test"], entry)])
+            scorer.load([task.references for task in tasks_for(self.splits[self.split], entry)])
 
     def _train_and_test(self, roles: list[str]) -> None:
         set_seed(self.recipe.seed)
         model = create(card_for(self.recipe, roles), self.inputs["train"])
         if not isinstance(model, Abstractive):
             self.training.append({"roles": roles, **asdict(Progress())})
-            self._test(model, export=True)
+            self._test(model, best=True)
             return
 
         saved = self.folder.checkpoints(self.recipe, roles)
@@ -84,23 +87,31 @@ class SummarizerJob:
         self.training.append({"roles": roles, **record})
         for place, validation in enumerate(record["best"]):
             load_weights(model.network, best_weights(saved, validation["step"]))
-            self._test(model, export=place == 0)
+            if place == 0 and (tune := self.recipe.tune):
+                validate = partial(self._validate, model)
+                self.training[-1]["tuning"] = tune_search(
+                    model, tune, validate, validation["scores"]
+                )
+            self._test(model, best=place == 0)
 
     def score(self) -> dict[str, Any]:
         """On the first process."""
         scores, details = {}, {}
         for entry, reports in self.reports.items():
-            with storage.atomically(self.folder.predictions / f"test.{entry}.report.json") as draft:
+            path = self.folder.predictions / f"{self.split}.{entry}.report.json"
+            with storage.atomically(path) as draft:
                 reports[0].save(draft)
             scores[entry] = evaluation.mean_scores(reports)
             details[entry] = evaluation.describe(entry, self.outputs[entry][0], reports)
+            if renamed := self.renamed.get(entry):
+                details[entry]["renamed"] = robustness.describe(self.outputs[entry][0], renamed)
 
-        metrics = {"test": scores, "details": details, "training": self.training}
+        metrics = {self.split: scores, "details": details, "training": self.training}
         return metrics | ({"editing": self.editing} if self.editing else {})
 
     def _store_predictions(self) -> None:
         best = {entry: outputs[0] for entry, outputs in self.outputs.items()}
-        evaluation.store_predictions(self.folder.predictions, best)
+        evaluation.store_predictions(self.folder.predictions, self.split, best)
 
     def _train(self, model: Abstractive, checkpoints: Path, curves: Path) -> dict[str, Any]:
         recipe, network = self.recipe, model.network
@@ -112,29 +123,36 @@ class SummarizerJob:
         roles = ", ".join(model.card.roles)
         log.info("%s (%s): %d examples, %d steps.", recipe.name, roles, len(choices), len(steps))
 
-        def validate() -> dict[str, float]:
-            return evaluation.validation_scores(self._predict(model, "validation"))
-
         stepper = make_stepper(
             *(self.accelerator, network, recipe.train, len(steps), recipe.seed),
             new_weights=network.new_weights(),
             lockstep=isinstance(network, Transformer),
         )
         observe = partial(self.tracker.observe, roles if len(recipe.role_groups) > 1 else "")
+        validate = partial(self._validate, model)
         progress = train(stepper, steps, validate, checkpoints, curves, observe)
         return {**counts, "best": progress.best(recipe.train.keep_best), **asdict(progress)}
 
-    def _test(self, model: Model, export: bool) -> None:
-        if export and self.accelerator.is_main_process:
+    def _validate(self, model: Model) -> dict[str, float]:
+        return evaluation.validation_scores(self._predict(model, "validation"))
+
+    def _test(self, model: Model, best: bool) -> None:
+        if best:
+            self._export(model)
+        for entry, outputs in self._predict(model, self.split).items():
+            self.outputs.setdefault(entry, []).append(outputs)
+        if best and self.recipe.eval.renamed:
+            dialogues = self.splits[self.split]
+            self.renamed |= robustness.predict(self.accelerator, model, self.editor, dialogues)
+
+    def _export(self, model: Model) -> None:
+        if self.accelerator.is_main_process:
             folder = self.folder.model(self.recipe, list(model.card.roles))
             with storage.atomically(folder) as draft:
                 model.save(draft)
                 self.editor.save(draft)
-        if export:
-            test = self.splits["test"], self.inputs["test"]
-            store_examples(self.accelerator, model, self.recipe.data.roles, *test, self.folder)
-        for entry, outputs in self._predict(model, "test").items():
-            self.outputs.setdefault(entry, []).append(outputs)
+        dialogues = self.splits[self.split], self.inputs[self.split]
+        store_examples(self.accelerator, model, self.recipe.data.roles, *dialogues, self.folder)
 
     def _predict(self, model: Model, split: str) -> dict[str, Outputs]:
         title = f"Summarizing the {split} set"
@@ -143,7 +161,8 @@ class SummarizerJob:
 
     def _scorer(self) -> Scorer:
         device, share = str(self.accelerator.device), partial(map_shared, self.accelerator)
-        return Scorer(**self.recipe.eval.model_dump(), device=device, share=share)
+        options = self.recipe.eval.model_dump(exclude={"split", "renamed"})
+        return Scorer(**options, device=device, share=share)
 
 
 def card_for(recipe: Recipe, roles: list[str]) -> Card:

@@ -103,9 +103,9 @@ class WandbTracker(Tracker):
             name = ", ".join(model["roles"]) if len(metrics["training"]) > 1 else ""
             self._send_curves(name, model["losses"], model["validations"])
         if self.run:
-            final = objectives(metrics)
-            for role, scores in metrics["test"].items():
-                final |= _named(f"test/{role}/", scores)
+            final, split = objectives(metrics), self.recipe.eval.split
+            for role, scores in metrics[split].items():
+                final |= _named(f"{split}/{role}/", scores)
             with self._despite_outage():
                 self.run.log(final)
                 if self.recipe.wandb.predictions:

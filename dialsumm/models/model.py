@@ -1,12 +1,12 @@
 """Systems that summarize dialogues: a trained network, or a rule that picks turns."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from huggingface_hub import hf_hub_download, snapshot_download
@@ -105,6 +105,11 @@ class Abstractive:
         self.card.save(folder)
         self.network.save(folder)
         self.network.codec.save(folder)
+
+    def search_with(self, changes: Mapping[str, Any]) -> None:
+        """From now on, and once saved. `changes` are to the card's `decode` settings."""
+        decode = self.card.decode.model_copy(update=changes)
+        self.network.card = self.card.model_copy(update={"decode": decode})
 
     def frozen(self, device: torch.device, precision: str | None = None) -> Self:
         """A copy to summarize with, at the card's precision unless another is given."""

@@ -1,6 +1,8 @@
 """How summaries are searched for."""
 
-from typing import Literal, Self
+from itertools import product
+from math import prod
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -10,14 +12,19 @@ from pydantic import (
 )
 
 from dialsumm.hardware import DecodePrecision
-from dialsumm.settings.section import Section
+from dialsumm.settings.section import Listed, Section
+
+MOST_SEARCHES = 100
+
+Beams = Annotated[int, Field(ge=1, le=64)]
+Penalty = Annotated[float, Field(ge=-10, le=10)]
 
 
 class DecodeSettings(Section):
-    beams: int = Field(default=4, ge=1, le=64)
+    beams: Beams = 4
     max_tokens: int = Field(default=100, ge=2, le=4096)
     min_tokens: NonNegativeInt = 0
-    length_penalty: float = Field(default=1.0, ge=-10, le=10)
+    length_penalty: Penalty = 1.0
     length_form: Literal["power", "gnmt"] = "power"
     early_stopping: bool = False
     no_repeat_ngram: NonNegativeInt = 0
@@ -33,3 +40,28 @@ class DecodeSettings(Section):
     def penalty(self, length: int) -> float:
         """What a finished hypothesis's log-probability is divided by."""
         return ((5 + length) / 6 if self.length_form == "gnmt" else length) ** self.length_penalty
+
+
+class TuneSettings(Section):
+    """Values of `decode` keys, to be tried on the validation set once training is over."""
+
+    beams: Annotated[list[Beams], Listed] | None = None
+    length_penalty: Annotated[list[Penalty], Listed] | None = None
+    min_tokens: Annotated[list[NonNegativeInt], Listed] | None = None
+    no_repeat_ngram: Annotated[list[NonNegativeInt], Listed] | None = None
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> Self:
+        if (count := prod(map(len, self._axes.values()))) > MOST_SEARCHES:
+            raise ValueError(f"tune asks for {count} searches, and the limit is {MOST_SEARCHES}")
+        return self
+
+    @property
+    def grid(self) -> list[dict[str, Any]]:
+        """Every combination."""
+        axes = self._axes
+        return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+    @property
+    def _axes(self) -> dict[str, list[Any]]:
+        return {key: values for key, values in self if values}

@@ -13,6 +13,8 @@ Metrics = Annotated[list[Metric], Listed, Field(min_length=1)]
 
 
 class EvalSettings(Section):
+    split: Literal["test", "validation"] = "test"
+    renamed: bool = False
     metrics: Metrics = Field(default=["rouge", "bleu", "bertscore", "moverscore"])
     bertscore_model: str | None = None
     moverscore_model: str | None = None

@@ -12,7 +12,8 @@ from pydantic import (
 
 def _listed(value: Any) -> Any:
     """Accept `a,b` for a list, and drop repeats."""
-    items = [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+    lone = isinstance(value, str | int | float)
+    items = [item.strip() for item in str(value).split(",")] if lone else value
     return list(dict.fromkeys(map(str, items))) if isinstance(items, list) else items
 
 

@@ -28,7 +28,8 @@ class Board:
     @property
     def title(self) -> str:
         first, apart = self.first, f", table {self.number}" * bool(self.number)
-        return f"{first.dataset}, {first.role} summaries ({first.count} test examples{apart})"
+        examples = f"{first.count} {first.split} examples"
+        return f"{first.dataset}, {first.role} summaries ({examples}{apart})"
 
     @cached_property
     def columns(self) -> list[str]:
@@ -69,14 +70,15 @@ class Board:
 def arrange(entries: Iterable[Entry], baseline: str | None = None) -> list[Board]:
     """`baseline` names the system to test all others against, on the boards that have it."""
     boards = [_board(members, known) for members, known in _comparable(entries)]
-    boards.sort(key=lambda b: (b.first.dataset, ROLE_ORDER.get(b.first.role, 3), -b.first.count))
+    boards.sort(key=lambda b: (b.first.split, -b.first.count))
+    boards.sort(key=lambda b: (b.first.dataset, ROLE_ORDER.get(b.first.role, 3)))
     if baseline is not None:
         rows = [row for board in boards for row in board.rows]
         names = dict.fromkeys(name for row in rows for name in (row.first.system, row.label))
         check_choice("baseline", baseline, names)
     alike = defaultdict(list)
     for board in boards:
-        alike[board.first.dataset, board.first.role].append(board)
+        alike[board.first.dataset, board.first.role, board.first.split].append(board)
         named = [row for row in board.rows if baseline in (row.first.system, row.label)]
         for row in board.rows:
             candidates = named or [other for other in board.rows if _builds_on(row, other)]

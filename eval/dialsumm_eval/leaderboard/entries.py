@@ -58,6 +58,7 @@ class Entry:
     scores: Mapping[str, float]
     signatures: Mapping[str, str]  # by metric
     intervals: Mapping[str, Sequence[float]]
+    split: str = "test"  # or validation, while settings are being chosen
     breakdowns: Mapping[str, Any] = field(default_factory=dict)  # as a report has them
     report: Report | None = None  # without it there is no paired test
     texts: Callable[[], Texts] = Texts  # called only for the systems whose examples are shown

@@ -12,8 +12,8 @@ from dialsumm_eval.leaderboard.rows import LEVEL, Row
 from dialsumm_eval.tables import table
 
 LATEX_LINES = 36  # that fit a page
-CSV_COLUMNS = """dataset role test_set count system variant seeds checkpoints metric score low high
-seed_sd baseline gain p_value seed_p_value steps seconds hardware signature"""
+CSV_COLUMNS = """dataset role split test_set count system variant seeds checkpoints metric score
+low high seed_sd baseline gain p_value seed_p_value steps seconds hardware signature"""
 
 
 class Cell(NamedTuple):
@@ -161,8 +161,8 @@ def _record(board: Board, row: Row, name: str) -> list[Any]:
     first, gain = row.first, row.gains.get(name)
     metric = next((m for m in first.signatures if name.startswith(m.removesuffix("s"))), "")
     return [
-        *(board.first.dataset, first.role, first.test_set, first.count, first.system, row.variant),
-        *(len(row.entries), first.checkpoints, name, row.scores[name]),
+        *(board.first.dataset, first.role, board.first.split, first.test_set, first.count),
+        *(first.system, row.variant, len(row.entries), first.checkpoints, name, row.scores[name]),
         *row.intervals.get(name, (None, None)),
         row.deviations.get(name),
         row.baseline and row.baseline.label,

@@ -143,8 +143,9 @@ def _by_speakers(board: Board) -> Iterable[Plot]:
         if points:
             series.append(Series(row.label, colour, points))
     if len(places) > 1:
-        title, note = "By number of speakers", f"Test {wording.heading(score)}"
-        yield Plot(title, note, "speakers (test examples)", Axis.of_kinds(list(places)), series)
+        note = f"{board.first.split.title()} {wording.heading(score)}"
+        x = Axis.of_kinds(list(places))
+        yield Plot("By number of speakers", note, "speakers (examples)", x, series)
 
 
 def sweep_plots(sweep: Sweep) -> list[Plot]:

@@ -1,0 +1,77 @@
+"""Choosing on the validation set: a run's split, and the tuning of its search."""
+
+import csv
+import io
+import json
+from statistics import fmean
+
+import pytest
+
+import dialsumm
+import dialsumm_eval
+import tiny
+from dialsumm.data.codec import Codec
+from dialsumm.data.splits import SAMPLE
+from dialsumm.experiment.objective import MEAN, objectives
+
+VALIDATION, TEST = (dialsumm.read(SAMPLE / "en" / f"{name}.jsonl")[:4] for name in ("val", "test"))
+BRIEF = ["data.max_train=4", "train.max_steps=1", "train.lr=1e-6", "decode.max_tokens=60"]
+GRID = ["tune.min_tokens=0,55", "tune.beams=1,2", "decode.beams=2"]
+
+
+def rouge(model, dialogues):
+    references = [each.summaries["final"] for each in dialogues]
+    summaries = dialsumm.load(model).summarize(dialogues)
+    scores = dialsumm_eval.score(summaries, references, metrics=["rouge"]).scores
+    return {name: scores[name] for name in ("rouge1", "rouge2", "rougeL")}
+
+
+def test_a_run_on_the_validation_set_never_reads_a_test_dialogue(trained, tmp_path, monkeypatch):
+    read, sources = set(), Codec.sources
+
+    def recording(codec, requests):
+        read.update(dialogue for dialogue, _ in requests)
+        return sources(codec, requests)
+
+    monkeypatch.setattr(Codec, "sources", recording)
+    tiny.train("sample/bart", trained / "model", tmp_path, *BRIEF, "eval.split=validation")
+    assert read.issuperset(VALIDATION) and read.isdisjoint(TEST)
+    metrics = tiny.metrics(tmp_path)
+    assert "test" not in metrics and not list(tmp_path.glob("predictions/test*"))
+    assert metrics["validation"]["final"].items() >= rouge(tmp_path / "model", VALIDATION).items()
+
+
+def test_the_leaderboard_keeps_validation_scores_apart(cli, tmp_path):
+    for split in ("validation", "test"):
+        for system in ("lead3", "longest"):
+            folder = tmp_path / "runs" / split / system
+            tiny.train(f"samsum/{system}", None, folder, "data.name=sample", f"eval.split={split}")
+    printed = cli("leaderboard", tmp_path / "runs", "--out", tmp_path, "--baseline", "samsum/lead3")
+    assert printed.index("(4 test examples)") < printed.index("(4 validation examples)")
+    assert "not tested" not in printed
+    lines = list(csv.DictReader(io.StringIO((tmp_path / "scores.csv").read_text("utf-8-sig"))))
+    assert len(lines) == 20
+    for line in lines:
+        run = tmp_path / "runs" / line["split"] / line["system"].removeprefix("samsum/")
+        assert float(line["score"]) == tiny.metrics(run)[line["split"]]["final"][line["metric"]]
+
+
+def test_the_best_search_is_tested_saved_and_optimised(trained, tmp_path, cli):
+    command = tiny.overrides(trained / "model", tmp_path / "tuned", *BRIEF, *GRID)
+    printed = cli("train", "sample/bart", *command)
+    metrics, model = tiny.metrics(tmp_path / "tuned"), tmp_path / "tuned" / "model"
+    tried = metrics["training"][0]["tuning"]
+    assert len(tried) == 4 and len({each["scores"]["rouge1"] for each in tried}) > 2
+
+    for number, each in enumerate(tried):  # as if the recipe had asked for that search
+        fixed = [f"decode.{key}={value}" for key, value in each["decode"].items()]
+        run = tiny.train("sample/bart", trained / "model", tmp_path / str(number), *BRIEF, *fixed)
+        alone = tiny.metrics(run.path)
+        assert each["scores"] == alone["training"][0]["best"][0]["scores"]
+        if number == 0:
+            assert metrics["test"] == alone["test"] and " ".join(fixed) in printed
+
+    assert objectives(metrics)[MEAN] == max(fmean(each["scores"].values()) for each in tried)
+    assert rouge(model, VALIDATION) == pytest.approx(tried[0]["scores"])
+    stock = json.loads((model / "generation_config.json").read_bytes())
+    assert stock["min_new_tokens"] == tried[0]["decode"]["min_tokens"]
