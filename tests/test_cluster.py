@@ -29,7 +29,7 @@ SHORT = """data.max_train=7 data.max_eval=3 data.roles=final train.batch_size=3 
 ADAGRAD = "train.optimizer=adagrad train.lr=0.1"
 BOTH = "both.divergence_weight=0.25 data.roles=user,agent data.max_train=30 data.max_eval=10"
 SYSTEMS = {
-    "bart-rac": ("bart", "rac.lambda=0.5"),
+    "bart-rac": ("bart", "rac.lambda=0.5 salience.weight=0.5 tune.beams=1,2 eval.renamed=true"),
     "lead3": ("", "model.backbone=lead3 data.max_eval=9 eval.metrics=bertscore,moverscore"),
     "unclipped": ("bart", f"{ADAGRAD} train.max_grad_norm=1000"),
     "clipped-nan": ("bart", f"{ADAGRAD} train.max_grad_norm=0.2"),

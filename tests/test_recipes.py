@@ -35,6 +35,7 @@ def test_overrides_as_a_sweep_agent_writes_them():
         ("tune.min_tokens=5,100", "tune.min_tokens must be below"),
         ("tune.beams=4,0", "tune.beams cannot be '0'"),
         (f"tune.no_repeat_ngram={list(range(101))}", "101 searches, and the limit is 100"),
+        ("salience.weight=0", "salience.weight cannot be '0'"),
         ("pgn.hidden=8", "needs model.backbone=pgn"),
         ("train=3", "train is a section"),
         ("--train.lr", "KEY=VALUE"),
@@ -105,6 +106,7 @@ def test_the_manual_has_every_key():
     pages = (Path(__file__).parents[1] / "docs").glob("*.md")
     manual = "".join(page.read_text("utf-8") for page in pages)
     recipes = ["csds/pgn-rac", "csds/bertabs-both", "samsum/rewritesum", "task/rewriter"]
+    recipes.append("samsum/best")
     keys = {
         key.replace("iur.network", "rewriter") for r in recipes for key in load_recipe(r).flat()
     }

@@ -107,7 +107,7 @@ def gradient(network, examples):
     return torch.cat([each.flatten() for each in torch.autograd.grad(loss, weights)])
 
 
-@pytest.mark.parametrize("system", [*SYSTEMS, "t5-rac"])
+@pytest.mark.parametrize("system", [*SYSTEMS, "t5-rac", "bart-salience"])
 def test_gradients_depend_on_neither_the_batch_nor_much_on_bf16(system, pretrained, device):
     """Every weight gets one, too, as DDP requires."""
     network = build(system, pretrained).to(device).train()

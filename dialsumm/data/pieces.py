@@ -22,6 +22,8 @@ _CHUNK = 1024  # texts tokenized at once
 class PieceCodec(Codec):
     """The prompt and each turn are a line of one text."""
 
+    indent = ""  # before each line and each summary
+
     def __init__(self, pretrained: str, config: Any, prompts: Language | None) -> None:
         """`config` is the network's."""
         self.prompts = prompts
@@ -43,7 +45,7 @@ class PieceCodec(Codec):
         self.closing: list[int] = ids[len(ids) - special[::-1].index(0) :]
 
     def tokenize(self, layouts: Sequence[list[str]]) -> Iterator[Tokenized]:
-        lined = [[line and f"{line}\n" for line in layout] for layout in layouts]
+        lined = [[line and f"{self.indent}{line}\n" for line in layout] for layout in layouts]
         texts = ["".join(lines).removesuffix("\n") for lines in lined]
         for lines, encoding in zip(lined, self._encode(texts), strict=True):
             line_ends = list(accumulate(map(len, lines)))
@@ -55,7 +57,7 @@ class PieceCodec(Codec):
     def targets(self, summaries: Sequence[str], sources: Sequence[Source]) -> list[np.ndarray]:
         return [
             np.array([*self.opening, *encoding.ids, self.closing[0]], np.int32)
-            for encoding in self._encode(summaries)
+            for encoding in self._encode([self.indent + text for text in summaries])
         ]
 
     def decode(self, ids: Sequence[int], source: Source) -> str:
@@ -63,6 +65,10 @@ class PieceCodec(Codec):
             ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
         return " ".join((close_up(text) if self._word_pieces else text).split())
+
+    def vocabulary(self, size: int) -> list[str]:
+        """The text of each id below `size`; none for a special token."""
+        return self.tokenizer.backend_tokenizer.decode_batch([[number] for number in range(size)])
 
     def save(self, folder: Path) -> None:
         self.tokenizer.save_pretrained(folder)

@@ -1,11 +1,14 @@
 """What the search asks of a model: `start` gives a `Decoder`, which steps and selects."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
+
+# From the numbers of some sources, and their hypotheses [sources, beams, length], to merits.
+Judge = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Decoder(Protocol):
     """A model part way through writing. Each stream is a summary, with beams of its own."""
 
     streams: int
+    judge: Judge | None  # chooses among the finished hypotheses, in place of their scores
 
     def step(self, tokens: Sequence[Tensor]) -> Sequence[Tensor]:
         """For each stream: logits [sources, beams, words] after the tokens [sources, beams]."""

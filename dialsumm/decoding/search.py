@@ -5,7 +5,7 @@ from math import inf
 import torch
 from torch import Tensor
 
-from dialsumm.decoding.protocol import Decoder, Markers, Move, Survivors
+from dialsumm.decoding.protocol import Decoder, Judge, Markers, Move, Survivors
 from dialsumm.errors import UserError
 from dialsumm.settings.decoding import DecodeSettings
 
@@ -16,7 +16,9 @@ def beam_search(
     decoder: Decoder, sources: int, markers: Markers, settings: DecodeSettings, device: torch.device
 ) -> list[tuple[list[int], ...]]:
     """For each source, the best tokens of each stream: with the end token, unless cut short."""
-    streams = [Beams(sources, markers, settings, device) for _ in range(decoder.streams)]
+    streams = [
+        Beams(sources, markers, settings, decoder.judge, device) for _ in range(decoder.streams)
+    ]
     patience = 1 if device.type == "cpu" else 4  # asking a GPU what has finished stalls it
 
     for length in range(1, settings.max_tokens + 1):
@@ -38,17 +40,23 @@ class Beams:
     """The hypotheses of one stream, for all sources."""
 
     def __init__(
-        self, sources: int, markers: Markers, settings: DecodeSettings, device: torch.device
+        self,
+        sources: int,
+        markers: Markers,
+        settings: DecodeSettings,
+        judge: Judge | None,
+        device: torch.device,
     ) -> None:
-        self.markers, self.settings = markers, settings
+        self.markers, self.settings, self.judge = markers, settings, judge
         with device:
             # Of the sources still being searched:
             self.active = torch.arange(sources)
             self.done = torch.zeros(sources, dtype=torch.bool)
             self.tokens = torch.full((sources, settings.beams, settings.max_tokens + 1), -1)
             self.scores = torch.full((sources, settings.beams), -inf)
-            # Of all sources: the top finished scores, descending, and the first one's tokens.
+            # Of all sources: the top finished scores, descending, and the best one's tokens.
             self.finished, self.best = self.scores.clone(), self.tokens[:, 0].clone()
+            self.merit = torch.full((sources,), -inf)  # of that one
         self.tokens[..., 0], self.scores[:, 0] = markers.start, 0
 
     def extend(self, logits: Tensor, length: int) -> Move:
@@ -68,7 +76,7 @@ class Beams:
         # A candidate may finish only if it would have earned a beam.
         penalty = self.settings.penalty(length)
         ending = (scores / penalty).where(ended & ~self.done[:, None], -inf)[:, :beams]
-        worst = self._finish(ending, tokens)
+        worst = self._finish(ending, tokens[:, :beams], length)
 
         self.scores, picks = scores.masked_fill(ended, -inf).topk(beams)
         self.tokens = tokens.take_along_dim(picks[..., None], dim=1)
@@ -82,20 +90,24 @@ class Beams:
         self.active, self.done, self.tokens, self.scores = (x[survivors.rows] for x in state)
 
     def results(self) -> list[list[int]]:
-        if not self.finished[:, 0].isfinite().all():
+        if not (self.finished[:, 0] + self.merit).isfinite().all():
             raise UserError(
                 "The model's probabilities are not numbers. Its weights have diverged or are "
                 "damaged, or they overflow at this precision: try the precision fp32."
             )
         return [[token for token in row if token >= 0] for row in self.best[:, 1:].tolist()]
 
-    def _finish(self, scores: Tensor, tokens: Tensor) -> Tensor:
+    def _finish(self, scores: Tensor, tokens: Tensor, length: int) -> Tensor:
         """Record the candidates that end here, and return the lowest score still kept."""
-        before = self.finished[self.active]
-        top, winners = scores.max(1)
+        active, merits = self.active, scores
+        if self.judge:
+            merits = self.judge(active, tokens[..., 1 : length + 1]).where(scores > -inf, -inf)
+        top, winners = merits.max(1)
         winner = tokens.take_along_dim(winners[:, None, None], dim=1)[:, 0]
-        self.best[self.active] = winner.where((top > before[:, 0])[:, None], self.best[self.active])
-        self.finished[self.active] = kept = torch.cat([before, scores], 1).topk(before.size(1))[0]
+        self.best[active] = winner.where((top > self.merit[active])[:, None], self.best[active])
+        self.merit[active] = self.merit[active].maximum(top)
+        both = torch.cat([self.finished[active], scores], 1)
+        self.finished[active] = kept = both.topk(scores.size(1)).values
         return kept[:, -1]
 
     def _constrain(self, log_probs: Tensor, history: Tensor) -> None:

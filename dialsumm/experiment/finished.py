@@ -21,7 +21,7 @@ from dialsumm_eval.leaderboard.entries import Checkpoint
 
 log = logging.getLogger(__name__)
 
-METHODS = "rac", "both", "iur", "coref"
+METHODS = "rac", "both", "iur", "coref", "salience"
 NO_SETTINGS = INCIDENTAL | {"name", "seed", "eval"}
 
 Scores = dict[str, FiniteFloat]

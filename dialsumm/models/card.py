@@ -53,7 +53,8 @@ class Card(System):
 
     def has_weights_for(self, other: "Card") -> bool:
         """Whether a model of the other card can go on from this one's weights, all of them."""
-        return (self.model.backbone, self.decoders) == (other.model.backbone, other.decoders)
+        alike = (self.model.backbone, self.decoders) == (other.model.backbone, other.decoders)
+        return alike and bool(self.salience or not other.salience)
 
     def within(self, positions: int) -> Self:
         """With no length beyond what a network has positions for."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dialsumm.decoding.protocol import Move, Survivors
+from dialsumm.decoding.protocol import Judge, Move, Survivors
 from dialsumm.models.ancestry import PartnerAncestry
 from dialsumm.models.attention import attend_padded
 from dialsumm.tensors.dropout import dropout
@@ -83,6 +83,7 @@ class PointerDecoder:
         """`states` and `ids` are padded; `sides` [sources, 1, sides, tokens] is a mask."""
         self.cells, self.embed, self.width, self.covering = cells, embed, width, covering
         self.memory, self.ids, self.sides, self.streams = states, ids, sides, len(cells)
+        self.judge: Judge | None = None
         self.keys = [cell.key(states) for cell in cells]  # after RAC
 
         # Each direction's last state. Padding repeats a source's last token.

@@ -54,8 +54,8 @@ def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
     stock.generation_config = generation_config(markers, card.decode, stock.config.pad_token_id)
     with quietly():
         stock.save_pretrained(folder)
-    if card.rac or card.both:
-        save_config(stock.config, folder, "rac" if card.rac else "both")
+    if methods := [name for name in ("rac", "both", "salience") if getattr(card, name)]:
+        save_config(stock.config, folder, "-".join(methods))
 
 
 def markers_of(config: Any, codec: PieceCodec) -> Markers:

@@ -10,13 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from dialsumm.data.tokens import Example, Source
-from dialsumm.decoding.protocol import Move, Survivors
+from dialsumm.decoding.protocol import Judge, Move, Survivors
 from dialsumm.models import interaction
 from dialsumm.models.ancestry import Ancestry, PartnerAncestry
 from dialsumm.models.attention import has_flash
 from dialsumm.models.backbone import Backbone, Taught
 from dialsumm.models.layers import Attention, Layer, Reader, autocast
 from dialsumm.models.readers import History, Memory, Sequences
+from dialsumm.models.salience import Salience
 from dialsumm.tensors.graphs import Stream, replayed
 from dialsumm.tensors.packing import Packed
 
@@ -51,6 +52,7 @@ class Link(nn.Module):
 class Transformer(Backbone):
     norm_first = False  # in the decoder
     links: Any  # under role interaction: a `Link` for each decoder and layer
+    salience: Salience  # if the card asks for it
 
     @property
     @abstractmethod
@@ -100,6 +102,8 @@ class Transformer(Backbone):
             views = self._views(targets, sides, measure=weight > 0)
             xs = self.run_decoders([x for x, _ in targets], views)
         logits = list(map(self.project, self.decoders, xs))
+        if salience := self.card.salience:
+            return Taught(logits, salience.weight * self.salience.loss(sides[0][0], examples))
         if not weight:
             return Taught(logits)
         shares = [[torch.stack(side.shares).mean(0) for side in view.sides] for view in views]
@@ -117,7 +121,8 @@ class Transformer(Backbone):
             memories = [Memory(attentions, states, side) for states, side in sides]
             partner = history(PartnerAncestry) if self.card.both else None
             views.append(View(history(Ancestry), memories, partner))
-        return TransformerDecoder(self, views)
+        judge = self.salience.judge(*sides[0]) if self.card.salience else None
+        return TransformerDecoder(self, views, judge)
 
     def run_decoders(self, xs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
         """From each decoder's embedded input to its last layer's output, layer by layer."""
@@ -177,7 +182,10 @@ def _is_graphable(x: Tensor, heads: int) -> bool:
 class TransformerDecoder:
     """A transformer during a search."""
 
-    def __init__(self, network: Transformer, views: list[View[History, Memory]]) -> None:
+    def __init__(
+        self, network: Transformer, views: list[View[History, Memory]], judge: Judge | None
+    ) -> None:
+        self.judge = judge
         self.network, self.views, self.streams, self.length = network, views, len(views), 0
         self.histories = [each for view in views for each in (view.past, view.partner) if each]
 

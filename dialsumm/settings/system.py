@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import (
     Field,
     NonNegativeFloat,
+    PositiveFloat,
     PositiveInt,
     model_validator,
 )
@@ -49,6 +50,10 @@ class RacSettings(Section):
     renormalize: bool = False
 
 
+class SalienceSettings(Section):
+    weight: PositiveFloat = 0.5
+
+
 class System(Section):
     """The sections that describe a summarizer. A recipe has them, and so does a saved model."""
 
@@ -60,6 +65,7 @@ class System(Section):
     coref: CorefSettings | None = None
     rac: RacSettings | None = None
     both: InteractionSettings | None = None
+    salience: SalienceSettings | None = None
     decode: DecodeSettings = DecodeSettings()
 
     @model_validator(mode="before")
@@ -80,4 +86,6 @@ class System(Section):
             raise ValueError(
                 "choose rac or both: one has a prompt, the other a decoder, for a role"
             )
+        if self.salience and (self.both or self.model.backbone != "bart"):
+            raise ValueError("salience needs model.backbone=bart, without both")
         return self

@@ -14,13 +14,14 @@ from dialsumm.models.backbone import Backbone
 from dialsumm.models.backbones.seq2seq import Seq2Seq, load_seq2seq
 from dialsumm.models.card import Card
 from dialsumm.models.layers import Layer
+from dialsumm.models.salience import Salience
 from dialsumm.models.stock import markers_of, save_stock
 from dialsumm.models.transformer import Transformer
 from dialsumm.tensors.dropout import dropout
 from dialsumm.tensors.packing import Packed
 from dialsumm.weights import load_weights, save_weights
 
-INTERACTION = "interaction.safetensors"
+INTERACTION, SALIENCE = "interaction.safetensors", "salience.safetensors"
 
 
 def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
@@ -31,6 +32,8 @@ def restore(card: Card, name: str) -> Backbone:
     network = _load(card, name)
     if isinstance(network, Bart) and card.both:
         load_weights(network.added(), Path(name) / INTERACTION)
+    if isinstance(network, Bart) and card.salience:
+        load_weights(network.salience, Path(name) / SALIENCE)
     return network
 
 
@@ -50,6 +53,9 @@ class Bart(Transformer):
             words = stock.model.decoder.embed_tokens
             self.second_decoder = deepcopy(stock.model.decoder, memo={id(words): words})
             self.link_decoders()
+        if card.salience:
+            codec.indent = " "  # or a name would be other tokens at a line's start than within it
+            self.salience = Salience(config.d_model, codec.vocabulary(config.vocab_size))
 
     @property
     def decoders(self) -> list[Any]:
@@ -71,6 +77,8 @@ class Bart(Transformer):
         return logits + self.stock.final_logits_bias if self.has_output_bias else logits
 
     def new_weights(self) -> Iterable[nn.Parameter]:
+        if self.card.salience:
+            return self.salience.parameters()
         return self.links.parameters() if self.card.both else ()
 
     def added(self) -> nn.Module:
@@ -83,3 +91,5 @@ class Bart(Transformer):
         save_stock(self.stock, folder, self.card, self.markers)
         if self.card.both:
             save_weights(self.added(), folder / INTERACTION)
+        if self.card.salience:
+            save_weights(self.salience, folder / SALIENCE)

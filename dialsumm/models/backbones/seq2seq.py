@@ -13,7 +13,7 @@ from transformers.modeling_outputs import BaseModelOutput
 
 from dialsumm.data.pieces import PieceCodec
 from dialsumm.data.tokens import Example, Source
-from dialsumm.decoding.protocol import Move, Survivors
+from dialsumm.decoding.protocol import Judge, Move, Survivors
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.models.attention import KERNELS
@@ -48,6 +48,10 @@ class Seq2Seq(Backbone):
     def __init__(self, card: Card, codec: PieceCodec, stock: Any) -> None:
         if card.both:
             raise UserError("Role interaction needs a BART model, or the backbone pgn or bertabs.")
+        if card.salience:
+            raise UserError(
+                f"Salience needs BART, not {stock.config.model_type}: set salience=null."
+            )
         positions = getattr(stock.config, "max_position_embeddings", 10**9)
         super().__init__(card, codec, markers_of(stock.config, codec), positions)
         self.stock = stock
@@ -93,6 +97,7 @@ class Seq2SeqDecoder:
     """A row for each beam, with the model's own cache."""
 
     streams = 1
+    judge: Judge | None = None
 
     def __init__(self, network: Seq2Seq, states: Tensor, mask: Tensor) -> None:
         self.network, self.states, self.mask = network, states, mask
