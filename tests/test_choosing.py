@@ -10,13 +10,15 @@ import pytest
 import dialsumm
 import dialsumm_eval
 import tiny
+from dialsumm import UserError
 from dialsumm.data.codec import Codec
 from dialsumm.data.splits import SAMPLE
 from dialsumm.experiment.objective import MEAN, objectives
+from dialsumm.training.stepping import Stepper
 
 VALIDATION, TEST = (dialsumm.read(SAMPLE / "en" / f"{name}.jsonl")[:4] for name in ("val", "test"))
 BRIEF = ["data.max_train=4", "train.max_steps=1", "train.lr=1e-6", "decode.max_tokens=60"]
-GRID = ["tune.min_tokens=0,55", "tune.beams=1,2", "decode.beams=2"]
+GRID = ["tune.min_tokens=0,55", "tune.beams=1,3", "decode.beams=2"]
 
 
 def rouge(model, dialogues):
@@ -55,13 +57,19 @@ def test_the_leaderboard_keeps_validation_scores_apart(cli, tmp_path):
         run = tmp_path / "runs" / line["split"] / line["system"].removeprefix("samsum/")
         assert float(line["score"]) == tiny.metrics(run)[line["split"]]["final"][line["metric"]]
 
+    summaries = tmp_path / "other.txt"
+    summaries.write_text("They talk.\n" * len(dialsumm.read(SAMPLE / "en", split="validation")))
+    outside = "--predictions", summaries, "--references", SAMPLE / "en", "--split", "dev"
+    printed = cli("leaderboard", *outside, "--out", tmp_path / "outside")
+    assert "validation examples" in printed and "test examples" not in printed
+
 
 def test_the_best_search_is_tested_saved_and_optimised(trained, tmp_path, cli):
     command = tiny.overrides(trained / "model", tmp_path / "tuned", *BRIEF, *GRID)
     printed = cli("train", "sample/bart", *command)
     metrics, model = tiny.metrics(tmp_path / "tuned"), tmp_path / "tuned" / "model"
     tried = metrics["training"][0]["tuning"]
-    assert len(tried) == 4 and len({each["scores"]["rouge1"] for each in tried}) > 2
+    assert len(tried) == 4 + 1 and len({each["scores"]["rouge1"] for each in tried}) > 2
 
     for number, each in enumerate(tried):  # as if the recipe had asked for that search
         fixed = [f"decode.{key}={value}" for key, value in each["decode"].items()]
@@ -75,3 +83,17 @@ def test_the_best_search_is_tested_saved_and_optimised(trained, tmp_path, cli):
     assert rouge(model, VALIDATION) == pytest.approx(tried[0]["scores"])
     stock = json.loads((model / "generation_config.json").read_bytes())
     assert stock["min_new_tokens"] == tried[0]["decode"]["min_tokens"]
+
+
+def test_the_chosen_run_goes_on_to_the_test_set_without_training(trained, tmp_path, monkeypatch):
+    def run(name, *more):
+        return tiny.train("sample/bart", trained / "model", tmp_path / name, *BRIEF, *more).path
+
+    direct = tiny.metrics(run("direct", *GRID))
+    run("chosen", "eval.split=validation", "decode.beams=2")
+    monkeypatch.delattr(Stepper, "step")
+    later = tiny.metrics(run("chosen", *GRID))
+    assert later["test"] == direct["test"] and "validation" not in later
+    for change in ("tune.beams=3", "eval.split=validation"):  # the test set is scored once
+        with pytest.raises(UserError, match="holds a run of another recipe"):
+            run("chosen", *GRID, change)

@@ -29,7 +29,8 @@ SHORT = """data.max_train=7 data.max_eval=3 data.roles=final train.batch_size=3 
 ADAGRAD = "train.optimizer=adagrad train.lr=0.1"
 BOTH = "both.divergence_weight=0.25 data.roles=user,agent data.max_train=30 data.max_eval=10"
 SYSTEMS = {
-    "bart-rac": ("bart", "rac.lambda=0.5 salience.weight=0.5 tune.beams=1,2 eval.renamed=true"),
+    "bart-rac": ("bart", "rac.lambda=0.5"),
+    "salience": ("bart", "salience.weight=0.5 train.new_lr=1e-2 tune.beams=3 eval.renamed=true"),
     "lead3": ("", "model.backbone=lead3 data.max_eval=9 eval.metrics=bertscore,moverscore"),
     "unclipped": ("bart", f"{ADAGRAD} train.max_grad_norm=1000"),
     "clipped-nan": ("bart", f"{ADAGRAD} train.max_grad_norm=0.2"),
@@ -51,6 +52,7 @@ STRATEGIES = {
 }
 COMPARED = [
     *(("bart-rac", strategy) for strategy in ("ddp", "zero2", "zero3", "offload")),
+    *(("salience", strategy) for strategy in ("ddp", "zero3")),
     *(("unclipped", strategy) for strategy in ("zero2", "zero3")),
     *(("clipped-nan", strategy) for strategy in STRATEGIES),
     *(
@@ -166,6 +168,7 @@ def test_every_strategy_reaches_the_weights_of_one_process(cluster, alone, syste
     trained = (tiny.metrics(run)["training"] for run in (one, two))
     for expected, found in zip(*trained, strict=True):
         assert found["losses"] == [pytest.approx(each, rel=1e-4) for each in expected["losses"]]
+        assert found.get("tuning") == expected.get("tuning")
         assert len(found["losses"]) == 4 - len(events(system))
     for path in one.glob("predictions/*.txt"):
         assert (two / "predictions" / path.name).read_text() == path.read_text()

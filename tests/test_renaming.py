@@ -2,17 +2,20 @@
 
 import re
 
+import numpy as np
 import pytest
 from faker.providers.person.en_US import Provider
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import permutation_test
 
 import tiny
-from dialsumm.data.renaming import renamed
 from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import Dialogue
+from dialsumm.rewriting.renaming import renamed
+from dialsumm_eval import Report
 
-NAMES = ["Amanda", "Robert", "Laura", "Kevin", "Olivia", "Frank"]
+NAMES = ["Amanda", "Kenneth", "Melissa", "Gregory", "Olivia", "Nicholas"]
 
 
 def chat(text, **summaries):
@@ -22,7 +25,7 @@ def chat(text, **summaries):
 def test_a_name_changes_everywhere_and_keeps_its_gender():
     text = "{0}: Hi {1}, is this Kevin's?\n{1} Smith: No, it's {0}'s."
     summary = "{1} gives it back to {0}."
-    old = "Amanda", "Robert"
+    old = "Amanda", "Gregory"
     dialogue = renamed(chat(text.format(*old), final=summary.format(*old), Amanda="She asks."))
     new = [speaker.removesuffix(" Smith") for speaker in dialogue.speakers]
     assert not set(new) & set(old)
@@ -33,10 +36,12 @@ def test_a_name_changes_everywhere_and_keeps_its_gender():
 @pytest.mark.parametrize(
     "text",
     [
-        "Robert: Call me Rob.",
+        "Gregory: Call me Greg.",
         "Amanda: amanda here",
         "Will: Will you come?",
-        "Don: Don't.",
+        "Mark: Mark the date.",
+        "Doctor: What hurts?",
+        "Alex: Here.",
         "Mom: Dinner!\nCustomer: Where?",
         "#Person1#: Hello, Amanda.",
         "用户: 你好",
@@ -44,6 +49,11 @@ def test_a_name_changes_everywhere_and_keeps_its_gender():
 )
 def test_what_cannot_be_changed_cleanly_stays(text):
     assert renamed(chat(text)) == chat(text)
+
+
+def test_a_speaker_who_is_one_of_the_models_roles_keeps_her_name():
+    speakers = renamed(chat("Amanda Lee: Hi\nGregory: Hi"), keep=["Amanda Lee"]).speakers
+    assert speakers[0] == "Amanda Lee" and speakers[1] != "Gregory"
 
 
 @given(st.lists(st.tuples(*[st.sampled_from(NAMES)] * 2), min_size=1, max_size=8))
@@ -58,24 +68,29 @@ def test_people_stay_distinct(turns):
 
 
 def test_a_run_reports_what_other_names_do(trained, tmp_path, cli):
-    """The same scores come from a run on a data set that was renamed beforehand."""
+    """The same scores come from runs on the changed dialogues alone, before and after."""
     names = zip(NAMES, NAMES[::-1], strict=True)
     chats = [chat(f"{a}: Hi {b}!\n{b}: Lunch?", final=f"{a} and {b} are at 1.") for a, b in names]
-    chats.append(chat("Mom: Dinner!", final="The dinner is ready."))
+    fixed = chat("Mom: Dinner!", final="The dinner is ready.")
 
-    def run(name, dialogues, *more):
+    def run(name, dialogues):
         records = [{"dialogue": str(each), "summary": each.references[0]} for each in dialogues]
         (data := tmp_path / f"{name}-data").mkdir()
-        options = [f"data.path={tiny.write_data(data, records)}", "data.max_eval=null", *more]
+        options = [f"data.path={tiny.write_data(data, records)}", "data.max_eval=null"]
         options += ["train.max_steps=1", "train.lr=1e-12", "decode.max_tokens=40"]
-        command = tiny.overrides(trained / "model", tmp_path / name, *options)
-        return cli("train", "sample/bart", *command), tiny.metrics(tmp_path / name)
+        command = tiny.overrides(trained / "model", tmp_path / name, *options, "eval.renamed=true")
+        return cli("train", "sample/bart", *command)
 
-    printed, ours = run("ours", chats, "eval.renamed=true")
-    _, theirs = run("theirs", map(renamed, chats))
-    found = ours["details"]["final"]["renamed"]
-    before, after = (each["test"]["final"]["rouge1"] for each in (ours, theirs))
-    assert found["scores"]["rouge1"] == after != before
-    assert found["change"]["rouge1"] == pytest.approx(after - before)
-    assert found["mean_absolute_change"]["rouge1"] >= abs(after - before) - 1e-9
-    assert f"renamed in 6 of 7 (final): ROUGE-1 {after - before:+.2f}" in printed
+    printed = run("ours", [fixed, *chats])
+    run("before", chats), run("after", map(renamed, chats))
+    before, after = (
+        np.array(Report.load(path / "predictions/test.final.report.json").per_example["rouge1"])
+        for path in (tmp_path / "before", tmp_path / "after")
+    )
+    found, moves = tiny.metrics(tmp_path / "ours")["details"]["final"]["renamed"], after - before
+    assert moves.any() and found["change"]["rouge1"] == pytest.approx(moves.mean())
+    assert found["mean_absolute_change"]["rouge1"] == pytest.approx(abs(moves).mean())
+    exact = permutation_test([moves], np.mean, permutation_type="samples").pvalue
+    assert found["p_value"]["rouge1"] == pytest.approx(exact, abs=0.05)
+    assert f"ROUGE-1 {moves.mean():+.2f}" in printed and "on 6 examples" in printed
+    assert "no speaker has a name that can be changed" in run("none", [fixed])

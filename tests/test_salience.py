@@ -106,6 +106,20 @@ def test_the_head_learns_which_words_are_summarized(run):
     assert kept > dropped + 0.25
 
 
+def test_the_models_own_judge_chooses_its_summaries(run):
+    network, dialogues = restore(str(run / "model")).network.eval(), tiny.ENGLISH[8:20]
+    sources, merits = network.codec.sources([(each, "final") for each in dialogues]), []
+    with torch.inference_mode():
+        judge = network.salience.judge(*network.encode(sources))
+        judged, plain = network.start(sources), network.start(sources)
+        plain.judge = None
+        for decoder in (judged, plain):
+            found = beam_search(decoder, 12, network.markers, network.card.decode, network.device)
+            each = (judge(torch.tensor([n]), torch.tensor([x])) for n, x in enumerate(found))
+            merits.append(torch.cat(list(each)))
+    assert (merits[0] >= merits[1]).all() and (merits[0] > merits[1]).any()
+
+
 def test_a_saved_model_chooses_as_the_run_did_and_is_no_stock_one(run):
     dialogues = dialsumm.read(SAMPLE / "en" / "test.jsonl")[:4]
     written = (run / "predictions" / "test.final.txt").read_text("utf-8").splitlines()

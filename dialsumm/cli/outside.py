@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dialsumm.cli import matching, reading
+from dialsumm.data.holdout import split_named
 from dialsumm.data.reader import Reader
 from dialsumm.dialogue import AGENT, FINAL, USER
 from dialsumm.errors import UserError
@@ -20,6 +21,7 @@ class Outputs:
     system: str
     source: str
     dataset: str
+    split: str
     role: str
     summaries: list[str]
     given: matching.Examples
@@ -34,7 +36,9 @@ class Outputs:
 
     def score(self, scorer: Scorer) -> Entry:
         report = scorer.score(self.summaries, self.given.references, self.given.turns())
-        names = {key: getattr(self, key) for key in ("system", "source", "dataset", "role")}
+        names = {
+            key: getattr(self, key) for key in ("system", "source", "dataset", "split", "role")
+        }
         return Entry.of(report, **names, texts=self.texts)
 
 
@@ -49,6 +53,7 @@ def read_outputs(
     references = [first, *references[1:]]
     all_datasets = bool(args.format or args.summaries)
     datasets, texts = matching.read_references(references, reader, args.split, all_datasets)
+    split = split_named(args.split or "") or "test"
 
     for name, file in map(_named, files):
         if file in references:  # as when a pattern matches both
@@ -65,7 +70,7 @@ def read_outputs(
             given = matching.examples_of(role, datasets, own, {file: predictions})
             summaries = matching.align(file, predictions, role, given)
             system, source = name or path.stem.removesuffix(f".{role}"), Path(*path.parts[-2:])
-            yield Outputs(system, source.as_posix(), dataset, role, summaries, given)
+            yield Outputs(system, source.as_posix(), dataset, split, role, summaries, given)
 
 
 def _named(argument: str) -> tuple[str, str]:

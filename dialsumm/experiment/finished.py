@@ -33,10 +33,19 @@ class _Group(BaseModel):
 
 
 class _Renamed(BaseModel):
-    dialogues: int
-    change: Scores
-    p_value: Scores
-    mean_absolute_change: Scores
+    count: int
+    change: Scores = {}
+    p_value: Scores = {}
+    mean_absolute_change: Scores = {}
+
+    def __str__(self) -> str:
+        if not self.count:
+            return "no speaker has a name that can be changed"
+        change, size = self.change["rouge1"], self.mean_absolute_change["rouge1"]
+        return (
+            f"ROUGE-1 {change:+.2f} (p={self.p_value['rouge1']:.3f}) on {self.count} examples, "
+            f"which move by {size:.2f} on average"
+        )
 
 
 class _Details(BaseModel):
@@ -131,12 +140,8 @@ class FinishedRun:
                 chosen = " ".join(f"decode.{k}={x}" for k, x in model.tuning[0].decode.items())
                 yield f"Chosen on validation ({', '.join(model.roles)}): {chosen}"
         for role, details in self.metrics.details.items():
-            if moved := details.renamed:
-                yield (
-                    f"With speakers renamed in {moved.dialogues} of {details.count} ({role}): "
-                    f"ROUGE-1 {moved.change['rouge1']:+.2f} (p={moved.p_value['rouge1']:.3f}); "
-                    f"an example moves by {moved.mean_absolute_change['rouge1']:.2f} on average"
-                )
+            if details.renamed:
+                yield f"With the speakers renamed ({role}): {details.renamed}"
 
     def _entry(self, role: str) -> Entry:
         recipe, details = self.recipe, self.metrics.details[role]

@@ -69,11 +69,18 @@ class RunFolder:
         storage.read_record(self.record)  # refuses a later format
         return load_recipe(str(self.recipe))
 
+    def is_finished(self, recipe: Recipe) -> bool:
+        """A run that was scored on the validation set may still go on to the test set."""
+        if not self.metrics.exists():
+            return False
+        splits = self.stored_recipe().eval.split, recipe.eval.split
+        return splits != ("validation", "test") or not (self.path / "checkpoints").exists()
+
     def check_recipe(self, recipe: Recipe) -> None:
         """Refuse a folder that holds anything but this run, or a start that saved nothing."""
         if self._has_work():
             before, now = self.stored_recipe().flat(), recipe.flat()
-            free = INCIDENTAL if self.metrics.exists() else INCIDENTAL | MENDABLE
+            free = INCIDENTAL if self.is_finished(recipe) else INCIDENTAL | MENDABLE
             changes = [
                 f"{key} ({before.get(key)} there, {now.get(key)} here)"
                 for key in before | now
@@ -87,10 +94,10 @@ class RunFolder:
             if found := [path.name for path in (*ours, *more) if path.exists()]:
                 raise self._taken(f"{', '.join(found)}, which no dialsumm run wrote")
 
-    def check_data(self, hashes: dict[str, str]) -> None:
+    def check_data(self, recipe: Recipe, hashes: dict[str, str]) -> None:
         if self._has_work():
             before = storage.read_record(self.record)["data"]
-            fixed = [split for split in hashes if split != "test" or self.metrics.exists()]
+            fixed = [split for split in hashes if split != "test" or self.is_finished(recipe)]
             if changed := [split for split in fixed if before[split] != hashes[split]]:
                 raise self._taken(f"a run on other data: data.path gives another {changed[0]} set")
 
@@ -104,8 +111,10 @@ class RunFolder:
             raise self._taken("a run that is going on now") from error
         with lock:
             self.check_recipe(recipe)
-            self.check_data(hashes)
+            self.check_data(recipe, hashes)
             starts = storage.read_record(self.record)["starts"] if self._has_work() else []
+            if not self.is_finished(recipe):
+                storage.remove(self.metrics)
             starts.append({"versions": _versions(), **setting})
             storage.write_record(self.record, {"data": hashes, "starts": starts})
             storage.write_text(self.recipe, recipe.to_yaml())

@@ -1,38 +1,47 @@
 """The stage of a run that asks how far its scores depend on what the speakers are called."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from accelerate import Accelerator
 
-from dialsumm.data.renaming import renamed
 from dialsumm.dialogue import Dialogue
 from dialsumm.experiment import evaluation
 from dialsumm.experiment.editing import edit_dialogues
 from dialsumm.experiment.evaluation import Outputs
 from dialsumm.models.model import Model
 from dialsumm.rewriting.editor import Editor
+from dialsumm.rewriting.renaming import renamed
 from dialsumm_eval import Scorer, resampling
 
 
-def predict(
-    accelerator: Accelerator, model: Model, editor: Editor, dialogues: Sequence[Dialogue]
-) -> dict[str, Outputs]:
-    """On all processes. Every system meets the same new names, and so does its rewriter."""
-    others = list(map(renamed, dialogues))
-    inputs = edit_dialogues(accelerator, editor, others)
-    return evaluation.predict(accelerator, model, others, inputs, "Summarizing under other names")
+def effect_of_renaming(
+    accelerator: Accelerator,
+    model: Model,
+    editor: Editor,
+    dialogues: Sequence[Dialogue],
+    outputs: Mapping[str, Outputs],
+) -> dict[str, dict[str, Any]]:
+    """For each role of the model's `outputs`, over the examples in which a name changes."""
+    others = {id(x): new for x in dialogues if (new := renamed(x, keep=model.card.roles)) != x}
+    changed = list(others.values())
+    inputs = edit_dialogues(accelerator, editor, changed)
+    found = evaluation.predict(accelerator, model, changed, inputs, "Summarizing under other names")
+    effects = {}
+    for entry, before in outputs.items():
+        places = [n for n, task in enumerate(before.tasks) if id(task.dialogue) in others]
+        before = Outputs([before.tasks[n] for n in places], [before.summaries[n] for n in places])
+        effects[entry] = {"count": len(places)} | (_compare(before, found[entry]) if places else {})
+    return effects
 
 
-def describe(before: Outputs, after: Outputs) -> dict[str, Any]:
+def _compare(before: Outputs, after: Outputs) -> dict[str, Any]:
     """Each is scored against its own references."""
     old, new = (each.score(Scorer(["rouge"])) for each in (before, after))
-    moves = {name: np.subtract(new.per_example[name], old.per_example[name]) for name in new.scores}
+    ends = {name: np.array([x.per_example[name] for x in (old, new)]) for name in new.scores}
     return {
-        "dialogues": sum(a != b for a, b in zip(before.tasks, after.tasks, strict=True)),
-        "scores": new.scores,
         "change": {name: score - old.scores[name] for name, score in new.scores.items()},
-        "p_value": resampling.randomization(new.statistics, old.statistics, 1000, seed=0),
-        "mean_absolute_change": {name: float(abs(each).mean()) for name, each in moves.items()},
+        "p_value": resampling.randomization(new.statistics, old.statistics, trials=1000, seed=0),
+        "mean_absolute_change": {name: float(abs(b - a).mean()) for name, (a, b) in ends.items()},
     }

@@ -38,9 +38,9 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
     first = accelerator.is_main_process
     from_first(accelerator, lambda: folder.check_recipe(recipe))
     job = RewriterJob(recipe, folder) if recipe.rewriter else SummarizerJob(recipe, folder)
-    from_first(accelerator, lambda: folder.check_data(job.hashes))
+    from_first(accelerator, lambda: folder.check_data(recipe, job.hashes))
 
-    if from_first(accelerator, folder.metrics.exists):
+    if from_first(accelerator, lambda: folder.is_finished(recipe)):
         log.info("%s is finished already.", folder.path)
         tracker = held.enter_context(tracking(recipe, folder, first))
         from_first(accelerator, lambda: tracker.finish(storage.read_record(folder.metrics)))

@@ -12,12 +12,13 @@ from accelerate.utils import set_seed
 from dialsumm import storage
 from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, fingerprint, load_splits
-from dialsumm.experiment import evaluation, robustness
+from dialsumm.experiment import evaluation
 from dialsumm.experiment.editing import edit_splits, open_editor
 from dialsumm.experiment.evaluation import Outputs
 from dialsumm.experiment.examples import store_examples
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import Recipe
+from dialsumm.experiment.robustness import effect_of_renaming
 from dialsumm.experiment.tasks import check_roles, tasks_for, training_choices
 from dialsumm.experiment.tracking import Tracker
 from dialsumm.experiment.tuning import tune_search
@@ -51,7 +52,7 @@ class SummarizerJob:
         self.training: list[dict[str, Any]] = []  # for each model
         self.outputs: dict[str, list[Outputs]] = {}  # by role, best first
         self.reports: dict[str, list[Report]] = {}  # of those
-        self.renamed: dict[str, Outputs] = {}  # by role: the best's, with other speakers' names
+        self.renamed: dict[str, dict[str, Any]] = {}  # by role: what other names do to the best
 
     def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
         """On all processes."""
@@ -103,8 +104,8 @@ class SummarizerJob:
                 reports[0].save(draft)
             scores[entry] = evaluation.mean_scores(reports)
             details[entry] = evaluation.describe(entry, self.outputs[entry][0], reports)
-            if renamed := self.renamed.get(entry):
-                details[entry]["renamed"] = robustness.describe(self.outputs[entry][0], renamed)
+            if entry in self.renamed:
+                details[entry]["renamed"] = self.renamed[entry]
 
         metrics = {self.split: scores, "details": details, "training": self.training}
         return metrics | ({"editing": self.editing} if self.editing else {})
@@ -139,11 +140,12 @@ class SummarizerJob:
     def _test(self, model: Model, best: bool) -> None:
         if best:
             self._export(model)
-        for entry, outputs in self._predict(model, self.split).items():
-            self.outputs.setdefault(entry, []).append(outputs)
+        outputs = self._predict(model, self.split)
+        for entry, each in outputs.items():
+            self.outputs.setdefault(entry, []).append(each)
         if best and self.recipe.eval.renamed:
-            dialogues = self.splits[self.split]
-            self.renamed |= robustness.predict(self.accelerator, model, self.editor, dialogues)
+            given = self.editor, self.splits[self.split], outputs
+            self.renamed |= effect_of_renaming(self.accelerator, model, *given)
 
     def _export(self, model: Model) -> None:
         if self.accelerator.is_main_process:

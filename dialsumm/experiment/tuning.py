@@ -18,12 +18,13 @@ def tune_search(
 ) -> list[dict[str, Any]]:
     """Leave the model with the best search, and return all that were tried, best first.
 
-    `known` is what `validate` gave under the model's present search.
+    The model's present search always takes part. `known` is what `validate` gave for it.
     """
-    present, tried = model.card.decode, list[dict[str, Any]]()
-    for changes in tune.grid:
+    present = model.card.decode.model_dump(include=set(tune.grid[0]))
+    tried: list[dict[str, Any]] = []
+    for changes in [present, *(each for each in tune.grid if each != present)]:
         model.search_with(changes)
-        scores = known if model.card.decode == present else validate()
+        scores = known if changes == present else validate()
         log.info("Validation with %s: %s", _listed(changes, "g"), _listed(scores, ".2f"))
         tried.append({"decode": changes, "scores": scores})
     tried.sort(key=lambda entry: -fmean(entry["scores"].values()))

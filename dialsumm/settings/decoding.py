@@ -64,4 +64,4 @@ class TuneSettings(Section):
 
     @property
     def _axes(self) -> dict[str, list[Any]]:
-        return {key: values for key, values in self if values}
+        return {key: list(dict.fromkeys(values)) for key, values in self if values}

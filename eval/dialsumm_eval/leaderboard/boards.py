@@ -94,7 +94,8 @@ def _comparable(entries: Iterable[Entry]) -> list[tuple[list[Entry], dict[str, s
     """Groups that agree in all that is known of their examples and their scorers."""
     groups: dict[tuple[str, str], list[tuple[list[Entry], dict[str, str]]]] = defaultdict(list)
     for entry in entries:
-        facts = {**entry.signatures, **({"dialogues": entry.dialogues} if entry.dialogues else {})}
+        of_a_run = {"dialogues": entry.dialogues, "split": entry.split} if entry.dialogues else {}
+        facts = {**entry.signatures, **of_a_run}
         candidates = groups[entry.role, entry.test_set]
         for members, known in candidates:
             if all(known.get(key, value) == value for key, value in facts.items()):
