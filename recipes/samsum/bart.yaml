@@ -12,7 +12,7 @@ train:
 decode:  # the paper gives none of these
   beams: 4
   max_tokens: 100
-  length_penalty: 2
+  length_penalty: 1.25
   no_repeat_ngram: 3
 eval:
   metrics: [rouge, bleu, bertscore, moverscore, names]
