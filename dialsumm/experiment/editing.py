@@ -68,7 +68,7 @@ def edit_splits(
 def edit_dialogues(
     accelerator: Accelerator, editor: Editor, dialogues: Sequence[Dialogue]
 ) -> list[Dialogue]:
-    return list(map(edited, dialogues, editor.edits(dialogues, partial(_in_chunks, accelerator))))
+    return editor.prepare(dialogues, partial(_in_chunks, accelerator))
 
 
 def _train_once(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: Path) -> None:

@@ -108,9 +108,9 @@ class Editor:
             for number, dialogue in enumerate(dialogues)
         ]
 
-    def prepare(self, dialogues: Sequence[Dialogue]) -> list[Dialogue]:
+    def prepare(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Dialogue]:
         """As the model read its dialogues in training."""
-        return list(map(edited, dialogues, self.edits(dialogues)))
+        return list(map(edited, dialogues, self.edits(dialogues, run)))
 
     def extra_edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
         """For the second copy of each training dialogue, if there is to be one (section 3.4)."""
