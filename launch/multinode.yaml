@@ -1,4 +1,5 @@
-# DDP on several nodes. On each, with its own number from 0:
+# DDP on several nodes.
+# On each, with its own number from 0:
 #   accelerate launch --config_file launch/multinode.yaml --machine_rank N \
 #       --main_process_ip FIRST_NODE -m dialsumm train RECIPE
 distributed_type: MULTI_GPU

@@ -1,4 +1,4 @@
-# ZeRO-3 with all of that in the host's memory, and the optimiser on the CPU. The slowest.
+# ZeRO-3 with the weights, gradients and optimiser in the host's memory. The slowest.
 distributed_type: DEEPSPEED
 num_processes: auto  # one for each GPU
 main_process_port: 0  # any free one

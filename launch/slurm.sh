@@ -1,5 +1,5 @@
 #!/bin/bash
-# Train a recipe under Slurm, on any number of nodes and GPUs, through any number of time limits:
+# Train a recipe under Slurm, on any number of nodes and GPUs, through any number of time limits.
 #   sbatch --nodes 4 --gpus-per-node 8 --cpus-per-task 32 launch/slurm.sh RECIPE [KEY=VALUE]...
 # CONFIG names Accelerate's configuration. PROCESSES, for each node, is by default its GPUs.
 #
