@@ -48,8 +48,11 @@ class Recipe(System):
             raise ValueError("tune and eval.renamed are for summarizers, not for a rewriter")
         if self.tune and max(self.tune.min_tokens or [0]) >= self.decode.max_tokens:
             raise ValueError("tune.min_tokens must be below decode.max_tokens")
-        if backbone == "pgn" and self.train.label_smoothing:
-            raise ValueError("train.label_smoothing needs a fixed vocabulary, which pgn lacks")
+        if backbone in ("pgn", "rewriter") and (self.train.label_smoothing or self.train.r_drop):
+            raise ValueError(
+                f"train.label_smoothing and train.r_drop need a fixed vocabulary, which {backbone} "
+                "lacks"
+            )
         if SPEAKERS in self.data.roles and not self.rac:
             raise ValueError(f"the role {SPEAKERS} needs role prompts: set rac.lambda")
         if self.both and not {FINAL, USER, AGENT}.issuperset(self.data.roles):

@@ -116,7 +116,7 @@ class SummarizerJob:
 
     def _train(self, model: Abstractive, checkpoints: Path, curves: Path) -> dict[str, Any]:
         recipe, network = self.recipe, model.network
-        network.label_smoothing = recipe.train.label_smoothing
+        network.objective = recipe.train
         dialogues, limit = self.inputs["train"], recipe.data.max_target_tokens
         share = partial(map_shared, self.accelerator)
         choices, counts = training_choices(network, dialogues, limit, share)

@@ -15,7 +15,8 @@ from dialsumm.data.tokens import Example, Source
 from dialsumm.decoding.protocol import Decoder, Markers
 from dialsumm.models.card import Card
 from dialsumm.models.rac import reweight
-from dialsumm.tensors.loss import cross_entropy
+from dialsumm.settings.training import TrainSettings
+from dialsumm.tensors.loss import cross_entropy, disagreement
 from dialsumm.tensors.packing import Packed, group_sizes, to_device
 from dialsumm.weights import save_weights
 
@@ -36,7 +37,7 @@ class Backbone(nn.Module, ABC):
         super().__init__()
         self.card, self.codec, self.markers = card.within(positions), codec, markers
         codec.prefix = card.prefix or ""
-        self.positions, self.label_smoothing = positions, 0.0
+        self.positions, self.objective = positions, TrainSettings()
 
     @abstractmethod
     def read(self, sources: Sequence[Source], packed: Packed) -> Tensor:
@@ -67,15 +68,20 @@ class Backbone(nn.Module, ABC):
         return next(self.parameters()).device
 
     def forward(self, examples: Sequence[Example], progress: float = 1.0) -> Tensor:
-        """The loss, summed over all target tokens."""
+        """The loss, summed over all target tokens, as the mean over R-Drop's copies."""
+        objective, copies = self.objective, self.objective.copies
         examples = sorted(examples, key=lambda example: -len(example.source))
+        examples = [each for each in examples for _ in range(copies)]
         streams, loss = self.teach(examples, progress)
         for stream, logits in enumerate(streams):
-            labels = np.concatenate([each.targets[stream] for each in examples], dtype=np.int64)
-            loss = loss + cross_entropy(
-                logits, to_device(labels, self.device), self.label_smoothing
-            )
-        return torch.as_tensor(loss)
+            targets = [each.targets[stream] for each in examples]
+            labels = to_device(np.concatenate(targets, dtype=np.int64), self.device)
+            loss = loss + cross_entropy(logits, labels, objective.label_smoothing)
+            if objective.r_drop:
+                parts = logits.split(list(map(len, targets)))
+                first, second = torch.cat(parts[::2]), torch.cat(parts[1::2])
+                loss = loss + objective.r_drop * disagreement(first, second)
+        return torch.as_tensor(loss) / copies
 
     def encode(self, sources: Sequence[Source]) -> tuple[Tensor, Packed]:
         """The states that decoders attend to: the encoder's, after RAC."""

@@ -29,6 +29,7 @@ class TrainSettings(Section):
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: PositiveFloat = 1.0
     label_smoothing: Probability = 0.0
+    r_drop: NonNegativeFloat = 0.0
     precision: Precision = "auto"
     validate_every: PositiveInt | None = None
     keep_best: PositiveInt = 1
@@ -40,3 +41,8 @@ class TrainSettings(Section):
         if not (self.batch_size or self.batch_tokens):
             raise ValueError("set train.batch_size or train.batch_tokens")
         return self
+
+    @property
+    def copies(self) -> int:
+        """Of each example in a pass. R-Drop compares two, under different dropout."""
+        return 2 if self.r_drop else 1

@@ -1,4 +1,4 @@
-"""Cross-entropy over a large vocabulary."""
+"""Losses over a large vocabulary."""
 
 from typing import Any
 
@@ -14,6 +14,12 @@ def cross_entropy(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:
     if logits.is_cpu and logits.numel() > CACHED:
         return _InPieces.apply(logits, labels, smoothing)
     return _summed(logits, labels, smoothing)
+
+
+def disagreement(first: Tensor, second: Tensor) -> Tensor:
+    """The mean of the KL divergences, each way, between two sets of logits. Summed, in fp32."""
+    p, q = first.float().log_softmax(-1), second.float().log_softmax(-1)
+    return ((p.exp() - q.exp()) * (p - q)).sum() / 2
 
 
 def _summed(logits: Tensor, labels: Tensor, smoothing: float) -> Tensor:

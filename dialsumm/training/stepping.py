@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ class Stepper:
         rank, ranks = self.accelerator.process_index, self.accelerator.num_processes
         self._seed_dropout(number, rank)
         terms = sum(example.loss_terms for example in examples)
-        batches = share(examples, rank, ranks, self.budget)
+        batches = share(examples, rank, ranks, ceil(self.budget / self.settings.copies))
 
         losses = []
         for batch in batches:

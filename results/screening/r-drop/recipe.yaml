@@ -1,4 +1,4 @@
-# Trial code that is not kept, so no key shows it: R-Drop, two passes with alpha 0.7
+# Run on trial code with the same loss, which gave each copy a pass of its own.
 name: bart-base+r-drop
 output_dir: runs/screen/r-drop
 seed: 42
@@ -54,6 +54,7 @@ train:
   weight_decay: 0.0
   max_grad_norm: 1.0
   label_smoothing: 0.0
+  r_drop: 0.7
   precision: auto
   validate_every:
   keep_best: 1
