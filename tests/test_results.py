@@ -1,23 +1,39 @@
 """The stored results, and the manual's tables of them."""
 
+import json
 import re
 from pathlib import Path
 
+from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.results import write_leaderboard
 
 ROOT = Path(__file__).parents[1]
+RUNS = [RunFolder(path.parent) for path in ROOT.glob("results/*/*/metrics.json")]
 
 
-def test_the_manual_has_each_stored_runs_scores(tmp_path):
+def scores_by_role(run):
+    return json.loads(run.metrics.read_text())[run.stored_recipe().eval.split]
+
+
+def row_of(run):
+    scores, recipe = scores_by_role(run), run.stored_recipe()
+    cells = [
+        " / ".join(f"{scores[role][name]:.2f}" for role in recipe.data.roles)
+        for name in ("rouge1", "rouge2", "rougeL")
+    ]
+    return recipe.name, *cells
+
+
+def test_the_manual_has_each_stored_runs_scores():
+    manual = (ROOT / "docs" / "results.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\S+)`" + r" \| (\d+\.\d\d(?: / \d+\.\d\d)*)" * 3, manual, re.M)
+    assert sorted(rows) == sorted(map(row_of, RUNS))
+
+
+def test_the_leaderboard_can_be_rebuilt_from_them(tmp_path):
     boards, _ = write_leaderboard([ROOT / "results"], tmp_path)
     rows = [row for board in boards for row in board.rows]
-    assert len(rows) == len(list(ROOT.glob("results/*/*/metrics.json")))
-    stored = {
-        (row.first.system, *(f"{row.scores[name]:.2f}" for name in ("rouge1", "rouge2", "rougeL")))
-        for row in rows
-    }
-    manual = (ROOT / "docs" / "results.md").read_text("utf-8")
-    assert stored == set(re.findall(r"^\| `(\S+)`" + r" \| (\d+\.\d\d)" * 3, manual, re.M))
+    assert len(rows) == sum(len(scores_by_role(run)) for run in RUNS) > 0
 
 
 def test_they_hold_no_dialogues_summaries_or_weights():
