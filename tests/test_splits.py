@@ -141,7 +141,7 @@ def test_the_manuals_commands_lead_from_two_tables_to_a_leaderboard(
     assert "custom/bart-rac" in cli(*leaderboard)
     assert (tmp_path / "board" / "index.html").exists()
 
-    run = tmp_path / "runs" / "custom" / "bart-rac"
+    run = tmp_path / "runs" / "support"
     references = "turns.csv", "--summaries", "summaries.csv", "--split", "test"
     scored = json.loads(cli("score", run / "predictions" / "test.user.txt", *references, "--json"))
     assert scored["count"] == 2
