@@ -1,9 +1,9 @@
 """The stored results, and the manual's tables of them."""
 
-import json
 import re
 from pathlib import Path
 
+import tiny
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.results import write_leaderboard
 
@@ -12,7 +12,7 @@ RUNS = [RunFolder(path.parent) for path in ROOT.glob("results/*/*/metrics.json")
 
 
 def scores_by_role(run):
-    return json.loads(run.metrics.read_text())[run.stored_recipe().eval.split]
+    return tiny.metrics(run.path)[run.stored_recipe().eval.split]
 
 
 def row_of(run):
