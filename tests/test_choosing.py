@@ -13,6 +13,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.data.codec import Codec
 from dialsumm.data.splits import SAMPLE
+from dialsumm.experiment import evaluation
 from dialsumm.experiment.objective import MEAN, objectives
 from dialsumm.training.stepping import Stepper
 
@@ -41,6 +42,23 @@ def test_a_run_on_the_validation_set_never_reads_a_test_dialogue(trained, tmp_pa
     metrics = tiny.metrics(tmp_path)
     assert "test" not in metrics and not list(tmp_path.glob("predictions/test*"))
     assert metrics["validation"]["final"].items() >= rouge(tmp_path / "model", VALIDATION).items()
+
+
+@pytest.mark.parametrize(("best", "passes"), [(2, 3), (1, 4)])
+def test_only_the_last_weights_validation_summaries_are_reused(
+    trained, tmp_path, monkeypatch, best, passes
+):
+    made, predict = [], evaluation.predict
+    monkeypatch.setattr(evaluation, "predict", lambda *given: made.append(given) or predict(*given))
+    monkeypatch.setattr(
+        evaluation, "validation_scores", lambda _: {"rouge1": float(len(made) == best)}
+    )
+    moving = "train.max_steps=2", "train.validate_every=1", "train.lr=1e-2"
+    options = *BRIEF, *moving, "decode.beams=2", "tune.beams=1", "eval.split=validation"
+    run = tiny.train("sample/bart", trained / "model", tmp_path, *options)
+    assert len(made) == passes
+    stored = (run.predictions / "validation.final.txt").read_text("utf-8").splitlines()
+    assert stored == dialsumm.load(tmp_path / "model").summarize(VALIDATION)
 
 
 def test_the_leaderboard_keeps_validation_scores_apart(cli, tmp_path):

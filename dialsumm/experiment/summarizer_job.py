@@ -53,6 +53,7 @@ class SummarizerJob:
         self.outputs: dict[str, list[Outputs]] = {}  # by role, best first
         self.reports: dict[str, list[Report]] = {}  # of those
         self.renamed: dict[str, dict[str, Any]] = {}  # by role: what other names do to the best
+        self.validated: dict[str, dict[str, Outputs]] = {}  # by card, for the present weights
 
     def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
         """On all processes."""
@@ -88,6 +89,8 @@ class SummarizerJob:
         self.training.append({"roles": roles, **record})
         for place, validation in enumerate(record["best"]):
             load_weights(model.network, best_weights(saved, validation["step"]))
+            if place or validation["step"] != record["step"]:
+                self.validated.clear()
             if place == 0 and (tune := self.recipe.tune):
                 validate = partial(self._validate, model)
                 self.training[-1]["tuning"] = tune_search(
@@ -129,13 +132,19 @@ class SummarizerJob:
             new_weights=network.new_weights(),
             lockstep=isinstance(network, Transformer),
         )
+
+        def validate() -> dict[str, float]:
+            self.validated.clear()
+            return self._validate(model)
+
         observe = partial(self.tracker.observe, roles if len(recipe.role_groups) > 1 else "")
-        validate = partial(self._validate, model)
         progress = train(stepper, steps, validate, checkpoints, curves, observe)
         return {**counts, "best": progress.best(recipe.train.keep_best), **asdict(progress)}
 
     def _validate(self, model: Model) -> dict[str, float]:
-        return evaluation.validation_scores(self._predict(model, "validation"))
+        outputs = self._predict(model, "validation")
+        self.validated[model.card.model_dump_json()] = outputs
+        return evaluation.validation_scores(outputs)
 
     def _test(self, model: Model, best: bool) -> None:
         if best:
@@ -157,6 +166,8 @@ class SummarizerJob:
         store_examples(self.accelerator, model, self.recipe.data.roles, *dialogues, self.folder)
 
     def _predict(self, model: Model, split: str) -> dict[str, Outputs]:
+        if split == "validation" and (known := self.validated.get(model.card.model_dump_json())):
+            return known
         title = f"Summarizing the {split} set"
         dialogues = self.splits[split], self.inputs[split]
         return evaluation.predict(self.accelerator, model, *dialogues, title)
