@@ -15,6 +15,7 @@ from dialsumm.data.codec import Codec
 from dialsumm.data.splits import SAMPLE
 from dialsumm.experiment import evaluation
 from dialsumm.experiment.objective import MEAN, objectives
+from dialsumm.experiment.results import read_entries
 from dialsumm.training.stepping import Stepper
 
 VALIDATION, TEST = (dialsumm.read(SAMPLE / "en" / f"{name}.jsonl")[:4] for name in ("val", "test"))
@@ -101,6 +102,15 @@ def test_the_best_search_is_tested_saved_and_optimised(trained, tmp_path, cli):
     assert rouge(model, VALIDATION) == pytest.approx(tried[0]["scores"])
     stock = json.loads((model / "generation_config.json").read_bytes())
     assert stock["min_new_tokens"] == tried[0]["decode"]["min_tokens"]
+
+
+def test_a_search_that_tuning_tries_anyway_does_not_tell_runs_apart(trained, tmp_path):
+    def settings(beams):
+        options = *BRIEF, "decode.max_tokens=5", "tune.beams=1,3", f"decode.beams={beams}"
+        run = tiny.train("sample/bart", trained / "model", tmp_path / str(beams), *options)
+        return read_entries(run, "run")[0].settings
+
+    assert settings(1) == settings(3) != settings(2)
 
 
 def test_the_chosen_run_goes_on_to_the_test_set_without_training(trained, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from dialsumm.errors import UserError
 from dialsumm.experiment.example_file import FILE, ExampleFile
 from dialsumm.experiment.folder import INCIDENTAL, RunFolder
 from dialsumm.experiment.objective import MEAN, objectives
-from dialsumm.experiment.recipe import load_recipe
+from dialsumm.experiment.recipe import Recipe, load_recipe
 from dialsumm_eval import InputError, Report
 from dialsumm_eval.errors import first_line
 from dialsumm_eval.leaderboard import Entry, Texts, Training
@@ -110,11 +110,7 @@ class FinishedRun:
         self.recipe = recipe = load_recipe(str(folder.recipe))
         if recipe.rewriter:
             raise UserError(f"{folder.path} holds a rewriter, which writes no summaries.")
-        self.settings = {
-            key: value
-            for key, value in recipe.flat().items()
-            if value is not None and not {key, key.partition(".")[0]} & NO_SETTINGS
-        }
+        self.settings = _settings(recipe)
         try:
             reading = folder.record
             self.hashes = {split: str(digest) for split, digest in record.get("data", {}).items()}
@@ -217,6 +213,20 @@ class FinishedRun:
         except UserError as error:
             self.note(str(error))
             return None
+
+
+def _settings(recipe: Recipe) -> dict[str, Any]:
+    """What decides a run's scores. A `decode` key that `tune` tries anyway does not."""
+    tried = {
+        f"decode.{key}"
+        for key, values in recipe.tune or ()
+        if values and getattr(recipe.decode, key) in values
+    }
+    return {
+        key: value
+        for key, value in recipe.flat().items()
+        if value is not None and not {key, key.partition(".")[0]} & (NO_SETTINGS | tried)
+    }
 
 
 def _gist(error: Exception) -> str:
