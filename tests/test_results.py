@@ -1,5 +1,6 @@
 """The stored results, and the manual's tables of them."""
 
+import json
 import re
 from pathlib import Path
 
@@ -8,7 +9,12 @@ from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.results import write_leaderboard
 
 ROOT = Path(__file__).parents[1]
-RUNS = [RunFolder(path.parent) for path in ROOT.glob("results/*/*/metrics.json")]
+RUNS = [RunFolder(path.parent) for path in ROOT.glob("results/**/metrics.json")]
+TRIALS = {
+    ledger.parent / trial["folder"]: " ".join(f"{k}={x:g}" for k, x in trial["parameters"].items())
+    for ledger in ROOT.glob("results/**/trials.json")
+    for trial in json.loads(ledger.read_bytes())["trials"]
+}
 
 
 def scores_by_role(run):
@@ -21,12 +27,12 @@ def row_of(run):
         " / ".join(f"{scores[role][name]:.2f}" for role in recipe.data.roles)
         for name in ("rouge1", "rouge2", "rougeL")
     ]
-    return recipe.name, *cells
+    return TRIALS.get(run.path, recipe.name), *cells
 
 
 def test_the_manual_has_each_stored_runs_scores():
     manual = (ROOT / "docs" / "results.md").read_text("utf-8")
-    rows = re.findall(r"^\| `(\S+)`" + r" \| (\d+\.\d\d(?: / \d+\.\d\d)*)" * 3, manual, re.M)
+    rows = re.findall(r"^\| `([^`]+)`" + r" \| (\d+\.\d\d(?: / \d+\.\d\d)*)" * 3, manual, re.M)
     assert sorted(rows) == sorted(map(row_of, RUNS))
 
 
@@ -39,4 +45,4 @@ def test_the_leaderboard_can_be_rebuilt_from_them(tmp_path):
 def test_they_hold_no_dialogues_summaries_or_weights():
     names = {path.name for path in ROOT.glob("results/**/*") if path.is_file()}
     others = {name for name in names if not name.endswith(".report.json")}
-    assert others == {"recipe.yaml", "metrics.json", "run.json"}
+    assert others == {"recipe.yaml", "metrics.json", "run.json", "trials.json", "sweep.yaml"}
