@@ -50,8 +50,8 @@ decode:
   precision: auto
   batch_tokens:
 train:
-  epochs: 1
-  max_steps:
+  epochs: 5
+  max_steps: 900
   batch_size: 8
   batch_tokens:
   micro_batch_tokens:
@@ -63,8 +63,9 @@ train:
   weight_decay: 0.0
   max_grad_norm: 1.0
   label_smoothing: 0.1
+  r_drop: 0.0
   precision: auto
-  validate_every: 400
+  validate_every: 900
   keep_best: 1
   log_every: 10
   checkpoint_minutes: 5.0
