@@ -86,10 +86,28 @@ def test_a_voice_tag_or_a_name_gives_the_same_turn(tmp_path, cue):
     assert turns(tmp_path / "a.vtt") == [("Ann", "Hi")]
 
 
-def test_a_cue_that_cannot_be_read_is_reported(tmp_path, caplog):
-    (tmp_path / "a.vtt").write_text(ZOOM.replace("00:00:01.500 -->", "soon -->"), "utf-8")
-    assert turns(tmp_path / "a.vtt")[0] == ("Zoë Lee", "It’s £20")
-    assert "line 9: it is in no cue" in caplog.text
+@pytest.mark.parametrize("start", ["WEBVTT\n\n", "\n\nWEBVTT\n\n", ""])
+def test_a_cue_that_cannot_be_read_is_reported(tmp_path, caplog, start):
+    text = f"{start}00:01.000 --> 00:02.000\nAnn: Hi\n\nsoon --> 00:03.000\nBob: Bye\n\n"
+    (tmp_path / "a.vtt").write_text(text)
+    assert turns(tmp_path / "a.vtt") == [("Ann", "Hi")]
+    line = text.split("\n").index("soon --> 00:03.000") + 1
+    assert f"line {line}: it starts no cue" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SRT.replace("00:00:01,500 -->", "soon -->"),
+        SRT.replace("& more", "&amp; more"),
+        SRT.replace("<i>", '{\\an8}<font color="red">').replace("</i>", "</font>"),
+    ],
+    ids=["bad times", "entity", "styles"],
+)
+def test_an_untidy_srt_gives_the_same_turns(tmp_path, caplog, text):
+    (tmp_path / "a.srt").write_text(text, "utf-8")
+    assert turns(tmp_path / "a.srt") == SAID
+    assert "Skipped" not in caplog.text
 
 
 @pytest.mark.parametrize(

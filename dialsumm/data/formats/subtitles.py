@@ -2,11 +2,9 @@
 
 import html
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from itertools import groupby
-from typing import Any
 
 from dialsumm.data.context import Context
 from dialsumm.data.turns import make_turn, parse_turns
@@ -17,6 +15,7 @@ SRT_START = re.compile(r"\d+\s*\n\s*\d+:\d+:\d+[,.]\d+\s*-->")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s([^<>]*)>")
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}")
 _WRAPPED = re.compile(r"\n(?![-–>\[]|[^\n:：]{1,40}[:：])")  # a break that starts no new speaker
+_BAD_TIMES = re.compile(r"\n\d+\n.*-->.*")  # of an SRT cue, which the parser joins to the last
 _NOT_SPEECH = ("WEBVTT", "NOTE", "STYLE", "REGION")
 
 
@@ -32,8 +31,7 @@ def _cues(text: str, format: str, context: Context) -> list[str]:
     import webvtt
     from webvtt.errors import MalformedCaptionError, MalformedFileError
 
-    lines = [line.strip() for line in text.split("\n")]
-    content = "\n".join(lines).strip()
+    content = "\n".join(line.strip() for line in text.split("\n")).strip()
     if not content:
         return []
     format = (
@@ -42,26 +40,20 @@ def _cues(text: str, format: str, context: Context) -> list[str]:
     if format == "vtt" and not content.startswith("WEBVTT"):  # an excerpt
         content = f"WEBVTT\n\n{content}"
     try:
-        captions = webvtt.from_buffer(StringIO(content), format=format).captions
+        parsed = webvtt.from_buffer(StringIO(content), format=format)
     except (MalformedCaptionError, MalformedFileError) as error:
         problem = f"it is not valid {format.upper()} ({error}). For plain text, give --format text."
         raise context.error(problem) from error
-    _report_unread(lines, captions, context)
-    return [caption.raw_text for caption in captions]
 
-
-def _report_unread(lines: Sequence[str], captions: Sequence[Any], context: Context) -> None:
-    """The parser drops a block whose times it cannot read, and says nothing."""
-    read = Counter(line for caption in captions for line in caption.lines)
-    for filled, group in groupby(enumerate(lines, 1), lambda line: bool(line[1])):
-        block = list(group)
-        if filled and not block[0][1].startswith(_NOT_SPEECH):
-            for number, line in block:
-                if "-->" in line or "-->" in "".join(lines[number : number + 1]):
-                    continue  # times, or a cue's label
-                read[line] -= 1
-                if read[line] < 0:
-                    context.skip(f"line {number}", "it is in no cue with valid times")
+    shift = text.rstrip().count("\n") - content.count("\n")
+    for issue in parsed.parse_issues:
+        if not issue.lines[0].startswith(_NOT_SPEECH):
+            context.skip(f"line {issue.line + shift}", "it starts no cue with valid times")
+    cues = [caption.raw_text for caption in parsed.captions]
+    if format == "vtt":
+        return cues
+    # The parser escapes SRT's text, but a file converted from WebVTT has voices and entities.
+    return [_BAD_TIMES.sub("", html.unescape(cue)) for cue in cues]
 
 
 def _turns(cues: Sequence[str]) -> Iterator[Turn]:
