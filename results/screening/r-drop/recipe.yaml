@@ -1,6 +1,5 @@
-# Run on trial code with the same loss, which gave each copy a pass of its own.
 name: bart-base+r-drop
-output_dir: runs/screen/r-drop
+output_dir: runs/screening/r-drop
 seed: 42
 data:
   name: samsum
@@ -30,6 +29,7 @@ iur:
 coref:
 rac:
 both:
+salience:
 decode:
   beams: 4
   max_tokens: 100
@@ -60,8 +60,10 @@ train:
   keep_best: 1
   log_every: 10
   checkpoint_minutes: 5.0
+tune:
 eval:
   split: validation
+  renamed: false
   metrics:
   - rouge
   - bleu
