@@ -6,7 +6,10 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from stat import S_IMODE
 from typing import Any
+
+from safetensors import SafetensorError
 
 from dialsumm.errors import UserError
 from dialsumm_eval.errors import first_line
@@ -36,23 +39,27 @@ def write_text(path: Path, text: str) -> None:
 
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
-    """Give a draft's path, for a file or a folder. It becomes `path` once it is safely on disk."""
+    """Give a draft's path, for a file or a folder. It becomes `path` once it is safely on disk.
+
+    A folder keeps what the draft has no namesake for, such as a README that its user added.
+    """
     draft = path.with_name(f".{path.name}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
         remove(draft)
+        draft.mkdir(parents=True)  # to see what the umask, or a default ACL, allows here
+        mode = S_IMODE(draft.stat().st_mode)
+        draft.rmdir()
         yield draft
-        for file in filter(Path.is_file, [draft, *draft.rglob("*")]):
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
-        if draft.is_dir():
-            _sync_names(draft)
-            remove(path)
-        draft.replace(path)
+        _settle(draft, mode)
+        if draft.is_dir() and path.is_dir():
+            _swap_folders(draft, path)
+        else:
+            draft.replace(path)
         _sync_names(path.parent)
-    except Exception as error:  # torch, safetensors and tokenizers each have their own
+    except Exception as error:
         remove(draft)
-        if isinstance(error, UserError):  # from a file within
+        # tokenizers raises Exception itself, so no `except` clause can name its errors alone.
+        if not (isinstance(error, OSError | SafetensorError) or type(error) is Exception):
             raise
         raise UserError(
             f"Could not write {path}: {first_line(error)}. Check the free space and permissions, "
@@ -66,10 +73,43 @@ def copy_folder(source: Path, target: Path) -> None:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
-    elif path.exists():
+    elif os.path.lexists(path):
         path.unlink()
+
+
+def _settle(draft: Path, mode: int) -> None:
+    """On disk, with a new folder's or file's mode: safetensors lets only the owner read."""
+    for path in (draft, *draft.rglob("*")):
+        wanted = mode if path.is_dir() else mode & 0o666
+        if S_IMODE(path.stat().st_mode) != wanted:
+            path.chmod(wanted)
+        if path.is_dir():
+            _sync_names(path)
+        else:
+            with path.open("rb+") as opened:
+                os.fsync(opened.fileno())
+
+
+def _swap_folders(draft: Path, path: Path) -> None:
+    """By renaming, so that `path` is never half of either."""
+    replaced, old = {each.name for each in draft.iterdir()}, draft.with_suffix(".old.partial")
+    shutil.copytree(
+        path,
+        draft,
+        symlinks=True,
+        ignore=lambda folder, _: replaced if Path(folder) == path else (),
+        dirs_exist_ok=True,
+    )
+    remove(old)
+    path.rename(old)
+    try:
+        draft.rename(path)
+    finally:
+        if not path.exists():
+            old.rename(path)
+    remove(old)
 
 
 def _sync_names(folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import zipfile
+import zlib
 from pathlib import Path
 
 from dialsumm import storage
@@ -13,6 +15,8 @@ from dialsumm_eval.leaderboard.escaping import spreadsheet
 from dialsumm_eval.leaderboard.judging import Sheet
 
 WIDTHS = 11, 70, 32, 32, 32, *[13] * 7
+# What openpyxl lets through from a workbook's archive, its XML and the values in that.
+DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, TypeError, ValueError
 
 
 def write_sheet(path: Path, sheet: Sheet) -> None:
@@ -23,12 +27,7 @@ def write_sheet(path: Path, sheet: Sheet) -> None:
 
 
 def read_sheet(path: Path) -> Sheet:
-    try:
-        return _read_workbook(path) if _is_workbook(path) else _read_csv(path)
-    except UserError:
-        raise
-    except Exception as error:  # of the disk, the archive or its XML
-        raise UserError(f"Cannot read {path} ({first_line(error)}). Save it again.") from error
+    return _read_workbook(path) if _is_workbook(path) else _read_csv(path)
 
 
 def _is_workbook(path: Path) -> bool:
@@ -64,7 +63,10 @@ def _write_workbook(path: Path, sheet: Sheet) -> None:
 def _read_workbook(path: Path) -> Sheet:
     from openpyxl import load_workbook
 
-    rows = load_workbook(path, data_only=True).worksheets[0].values
+    try:
+        rows = load_workbook(path, data_only=True).worksheets[0].values
+    except (OSError, *DAMAGE) as error:
+        raise UserError(f"Cannot read {path} ({first_line(error)}). Save it again.") from error
     return [["" if cell is None else str(cell) for cell in row] for row in rows]
 
 

@@ -4,6 +4,7 @@ checkpoints/step-N/              progress.json; weights and optimiser until trai
 checkpoints/best-N.safetensors   the weights at each of the best validations
 """
 
+import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -17,6 +18,7 @@ from dialsumm.training.stepping import Stepper
 from dialsumm.weights import load_weights, read_tensors, save_weights
 
 PROGRESS, WEIGHTS, OPTIMIZER = "progress.json", "model.safetensors", "optimizer.safetensors"
+OURS = re.compile(r"step-\d+|best-\d+\.safetensors|\.(step|best)-\d+\..*partial")
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Checkpoints:
 
     def resume(self) -> Progress:
         """Restore the last checkpoint, if there is one."""
-        saved = from_first(self.accelerator, lambda: list(self.folder.glob("step-*")))
+        saved = from_first(self.accelerator, lambda: self._ours("step-*"))
         if not saved:
             return Progress()
         last = self._path(max(int(path.name[5:]) for path in saved))
@@ -87,9 +89,12 @@ class Checkpoints:
 
     def _prune(self, progress: Progress) -> None:
         kept = {self._path(progress.step), *self._best(progress)}
-        for pattern in ("step-*", "best-*", ".*.partial"):
-            for path in set(self.folder.glob(pattern)) - kept:
-                storage.remove(path)
+        for path in self._ours("*") - kept:
+            storage.remove(path)
+
+    def _ours(self, pattern: str) -> set[Path]:
+        """Not what a user keeps beside them, such as step-500-copy."""
+        return {path for path in self.folder.glob(pattern) if OURS.fullmatch(path.name)}
 
     def _best(self, progress: Progress) -> list[Path]:
         kept = progress.best(self.stepper.settings.keep_best)
