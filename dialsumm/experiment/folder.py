@@ -7,9 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from dialsumm import storage
+from dialsumm import locks, storage
 from dialsumm.errors import UserError
 from dialsumm.experiment.recipe import Recipe, load_recipe
 
@@ -105,11 +103,9 @@ class RunFolder:
     def claimed(self, recipe: Recipe, hashes: dict[str, str], **setting: Any) -> Iterator[None]:
         """Hold the folder, and note what runs in it."""
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout as error:
-            raise self._taken("a run that is going on now") from error
-        with lock:
+        with locks.first_free([self.path / ".lock"]) as free:
+            if not free:
+                raise self._taken("a run that is going on now")
             self.check_recipe(recipe)
             self.check_data(recipe, hashes)
             starts = storage.read_record(self.record)["starts"] if self._has_work() else []

@@ -4,15 +4,14 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
-from dialsumm import storage
+from dialsumm import locks, storage
 from dialsumm.errors import UserError
 
 
@@ -35,14 +34,14 @@ def _rules() -> list[str]:
 def entry(kind: str, key: str) -> Iterator[Path]:
     """Its path, for one process at a time. The others wait, and then find the work done."""
     root = Path(os.environ.get("DIALSUMM_CACHE") or user_cache_path("dialsumm")).expanduser()
-    try:
-        (root / kind).mkdir(0o700, parents=True, exist_ok=True)  # it holds words from dialogues
-        lock = FileLock(root / kind / f"{key}.lock").acquire()
-    except OSError as error:
-        raise UserError(
-            f"Cannot use the cache in {root}: {error.strerror}. Set DIALSUMM_CACHE to a folder."
-        ) from error
-    with lock:
+    with ExitStack() as stack:
+        try:
+            (root / kind).mkdir(0o700, parents=True, exist_ok=True)  # it holds words from dialogues
+            stack.enter_context(locks.held(root / kind / f"{key}.lock"))
+        except OSError as error:
+            raise UserError(
+                f"Cannot use the cache in {root}: {error.strerror}. Set DIALSUMM_CACHE to a folder."
+            ) from error
         yield root / kind / key
 
 

@@ -7,9 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock
-
-from dialsumm import storage
+from dialsumm import locks, storage
 from dialsumm.errors import UserError
 from dialsumm.experiment.sweeping.plan import Plan, Point
 from dialsumm_eval.errors import first_line
@@ -38,14 +36,14 @@ class Ledger:
     def trials(self) -> Iterator[list[Trial]]:
         """To read or change, for one worker at a time."""
         self.plan.folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.plan.folder / ".trials.lock"):
+        with locks.held(self.plan.folder / ".trials.lock"):
             trials = self._read()
             yield trials
             self._write(trials)
 
-    def lock(self, trial: Trial) -> FileLock:
-        """Held by the worker that runs the trial. The system frees it if that worker dies."""
-        return FileLock(self.plan.folder / ".locks" / trial.folder, blocking=False)
+    def lock(self, trial: Trial) -> Path:
+        """Held by the worker that runs the trial."""
+        return self.plan.folder / ".locks" / trial.folder
 
     def _read(self) -> list[Trial]:
         if not self.path.exists():

@@ -12,8 +12,7 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from filelock import FileLock
-
+from dialsumm import locks
 from dialsumm_eval.errors import first_line
 
 # Imported once, and forked for each trial. None of them may start CUDA, which survives no fork.
@@ -48,7 +47,7 @@ def _trial(
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         if folder.exists():
-            with FileLock(folder / ".lock"):  # the trial of a killed sweep may be saving still
+            with locks.held(folder / ".lock"):  # the trial of a killed sweep may be saving still
                 pass
         if launcher:
             command = [*launcher, *arguments]
@@ -61,7 +60,7 @@ def _trial(
         if not isinstance(stop.code, str):
             raise
         reasons.send(stop.code.removeprefix("error: ")[:LONGEST_REASON])
-    except Exception as error:
+    except Exception as error:  # a bug too: it is shown whole, and fails this trial alone
         traceback.print_exc()
         reasons.send(f"{type(error).__name__}: {first_line(error)}"[:LONGEST_REASON])
 

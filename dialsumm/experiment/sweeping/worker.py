@@ -2,12 +2,10 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
-from filelock import Timeout
-
-from dialsumm import storage
+from dialsumm import locks, storage
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.objective import objectives
 from dialsumm.experiment.sweeping.ledger import Ledger, Trial
@@ -35,16 +33,19 @@ def work(ledger: Ledger, run: Runner, retry: bool = False) -> None:
 
 def _claim(ledger: Ledger, held: ExitStack) -> Trial | None:
     """A trial whose worker is gone, or else a new one."""
-    with ledger.trials() as trials:
-        for trial in trials:
-            if trial.state == "running":
-                with suppress(Timeout):
-                    held.enter_context(ledger.lock(trial))
-                    return trial
-        if new := next_trial(ledger.plan, trials):
-            held.enter_context(ledger.lock(new))
-            trials.append(new)
-        return new
+    while True:
+        with ledger.trials() as trials:
+            running = {ledger.lock(each): each.number for each in trials if each.state == "running"}
+        free = held.enter_context(locks.first_free(running))  # slow, so the ledger is let go
+        with ledger.trials() as trials:
+            if not free:
+                if new := next_trial(ledger.plan, trials):
+                    held.enter_context(locks.held(ledger.lock(new)))
+                    trials.append(new)
+                return new
+            if (trial := trials[running[free]]).state == "running":
+                return trial
+        held.close()  # its worker had just ended it
 
 
 def _run(ledger: Ledger, trial: Trial, run: Runner) -> None:
