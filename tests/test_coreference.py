@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import tiny
 from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import Dialogue, Turn
+from dialsumm.rewriting import cache
 from dialsumm.rewriting.coreference import open_resolver, replacements
 from dialsumm.rewriting.coreference.chains import Link, gather
 from dialsumm.rewriting.coreference.inflection import name_edit
@@ -65,6 +66,13 @@ def as_kim(text):
         ("He's late, she's got it", "Kim is late, Kim has got it"),
         ("he's made a cake, he's worried", "Kim has made a cake, Kim is worried"),
         ("İİİ, do you?", "İİİ, does Kim?"),
+        ("mail my.name@a.org for my key", "mail my.name@a.org for Kim's key"),
+        ("ok.I like it.You go...my turn", "ok.Kim likes it.Kim goes...Kim's turn"),
+        ("the type I like, the part I can't do", "the type Kim likes, the part Kim can't do"),
+        ("after class I went. May I?", "after class Kim went. May Kim?"),
+        ("Tom I think so", "Tom Kim thinks so"),
+        ("Can I at least go?", "Can Kim at least go?"),
+        ("I, for one, can go", "Kim, for one, can go"),
     ],
 )
 def test_a_name_fits_its_sentence(text, expected):
@@ -82,10 +90,30 @@ def test_a_name_fits_its_sentence(text, expected):
         'Tom said "I know you" and left',
         "https://a.io/i/me?you=he <file_me> me@you.com i.e. a u-turn, he/she, he he",
         "a gold mine after World War I",
+        "my.name@example.org me+bills@a.io tom.he@a.io tom@my.example.org My.Name@a.io",
+        "about.me/tom, you.com, YOU.COM, my.cv.pdf, My.Account.org and a.io/?me",
+        "Type I diabetes, a type I error, stage I is over, the Level I exam, act I opens",
+        "Elizabeth I of England, Queen Mary I was, parts I and II, (i) first",
+        "I, for one, am tired",
+        "I (sadly) have none. You, however, are late. I - as ever - really need it",
+        "I for one think so. I, Tom, the cook, am here",
     ],
 )
 def test_what_a_name_would_spoil_stays(text):
     assert as_kim(text) == text
+
+
+def test_a_mail_address_calls_nobody():
+    chat = "Sue: Hello.\nBob: Hi.\nAnn: Did you write to sales@sue.org?"
+    assert replaced(chat).endswith("Did Bob write to sales@sue.org?")
+
+
+def test_what_other_rules_left_in_the_cache_is_not_reused(monkeypatch):
+    before, file_digest = cache.digest("the same dialogue"), cache.file_digest
+    monkeypatch.setattr(cache, "_rules", cache._rules.__wrapped__)
+    assert cache.digest("the same dialogue") == before
+    monkeypatch.setattr(cache, "file_digest", lambda x: x.stem == "pronouns" or file_digest(x))
+    assert cache.digest("the same dialogue") != before
 
 
 @pytest.mark.parametrize(

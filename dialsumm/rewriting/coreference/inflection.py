@@ -73,6 +73,11 @@ _PERFECTS = word_set("been got gotten had become come done seen said told gone l
 
 _NEXT = re.compile(r" +([a-z]+(?:'[a-z]+)?)(?![\w-])")
 _PREVIOUS = re.compile(r"(?:([\w']+) +)?([\w']+) +$")
+_ASIDE = re.compile(
+    r"""\ ?(?: ,[^,.!?]+(?=,) | \([^()]+\) | (?:[–—]|\ -+\ )[^–—.!?]+?(?:[–—]|\ -+(?=\ )) )
+    | \ (?:for\ (?:one|example|instance)|of\ course|at\ least|in\ fact|however|therefore)\b""",
+    re.VERBOSE,
+)
 _JOINT_SUBJECT = re.compile(
     r"(?:^|[,.!?] |\b(?:that|when|if|but|so|because) )(?:my \w+|(\w+)) (?:and|&) $"
 )
@@ -95,7 +100,20 @@ def name_edit(text: str, pronoun: Pronoun, name: str) -> Edit | None:
         return Edit(start, end, f"{name}'s")
     if pronoun.word == "me" or pronoun.base in THIRD:
         return Edit(start, end, name)
-    return _with_agreement(text, pronoun, name)
+    return None if _is_parted_from_verb(pronoun) else _with_agreement(text, pronoun, name)
+
+
+def _is_parted_from_verb(pronoun: Pronoun) -> bool:
+    """As in `I, for one, am`. Without a parser, it is not sure enough whose verb that is."""
+    if _previous_words(pronoun)[1] in _MODALS | _SINGULARS.keys():  # can I at least go
+        return False
+    reach = 0
+    while aside := _ASIDE.match(pronoun.after, reach):
+        reach = aside.end()
+        joined = pronoun._replace(after=f" {pronoun.after[reach:].lstrip(', ')}")
+        if _singular(joined, _verb_after(joined)[0]):
+            return True
+    return False
 
 
 def _with_agreement(text: str, pronoun: Pronoun, name: str) -> Edit:

@@ -21,7 +21,7 @@ _NOUNS = {"guy", "son", "man", "king", "queen", "lady", "baby", "kid", "buddy", 
 _VOCATIVE = re.compile(
     r"""(?: (?:^|(?<=[,.!?]\ )|(?<=,)) | \b(?:hi|hey|hello|thanks|dear|ok|okay|oh|sorry|so)\ )
         (\w+)(?=\ ?(?:[,.!?:]|$))
-    | \b(?:hi|hey|hello|dear)\ (\w+) | @(\w+)""",
+    | \b(?:hi|hey|hello|dear)\ (\w+) | (?<!\w)@(\w+)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _DESCRIPTION = re.compile(

@@ -12,7 +12,7 @@ from dialsumm.rewriting.coreference.pronouns import FIRST, SECOND, Pronoun, find
 # Each rule's precision on GUM's spoken documents, as `benchmarks/names.py rules` prints it.
 PRECISIONS = {
     "called by name": 0.83,
-    "other of two, long turn": 0.69,
+    "other of two, long turn": 0.72,
     "other of two, question": 0.94,
     "other of two, short turn": 0.81,
     "speaker": 0.94,
