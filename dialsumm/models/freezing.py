@@ -9,6 +9,7 @@ from torch import nn
 
 from dialsumm import hardware
 from dialsumm.models.quantizing import Int8Linear, usual_inputs
+from dialsumm.tensors.linear import AlignedLinear
 from dialsumm_eval.pretrained import PrepackedLinear
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -37,6 +38,8 @@ def freeze(
         elif type(module) is nn.Linear and module.weight.is_cpu and _can_prepack(dtype):
             bias = None if module.bias is None else module.bias.detach().to(dtype)
             memo[id(module)] = PrepackedLinear(module.weight.to(dtype), bias, ROWS)
+        elif type(module) is nn.Linear and module.weight.is_cuda and module.out_features % 8:
+            memo[id(module)] = AlignedLinear(module, dtype)
         else:
             kept_as = torch.float32 if isinstance(module, nn.LSTM) else dtype  # cuDNN lacks bf16
             for weight in module.parameters(recurse=False):

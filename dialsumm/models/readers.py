@@ -30,12 +30,9 @@ class Sequences:
     measure: bool = False
     shares: list[Tensor] = field(default_factory=list)  # if measured: each layer's attention
 
-    def __call__(
-        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
-    ) -> Tensor:
-        states = self.states if new is None else new
-        assert states is not None
-        inputs = q, *attention.keys_and_values(states), self.queries, self.keys
+    def __call__(self, depth: int, attention: Attention, q: Tensor, *new: Tensor) -> Tensor:
+        k, v = new if self.states is None else attention.keys_and_values(self.states)
+        inputs = q, k, v, self.queries, self.keys
         if not self.measure:
             return attend(*inputs, self.causal, attention.rate)
         mixed, share = attend_and_measure(*inputs, attention.rate)
@@ -54,9 +51,7 @@ class Memory:
             for attention in attentions
         ]
 
-    def __call__(
-        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
-    ) -> Tensor:
+    def __call__(self, depth: int, attention: Attention, q: Tensor, *new: Tensor) -> Tensor:
         keys, values = self.layers[depth]
         return _attend_by_source(q, keys, values, self.mask)
 
@@ -81,14 +76,11 @@ class History:
         seen = self.ancestry.mask[:, None]
         self.mask = as_bias(F.pad(seen, (0, self.slots - seen.size(-1))), self.dtype)
 
-    def __call__(
-        self, depth: int, attention: Attention, q: Tensor, new: Tensor | None = None
-    ) -> Tensor:
-        assert new is not None
+    def __call__(self, depth: int, attention: Attention, q: Tensor, *new: Tensor) -> Tensor:
         sources, beams, filled = self.ancestry.mask.shape
         if depth == len(self.layers):
             self.layers.append(list(q.new_zeros(2, sources, q.size(1), self.slots, q.size(2))))
-        for cache, x in zip(self.layers[depth], attention.keys_and_values(new), strict=True):
+        for cache, x in zip(self.layers[depth], new, strict=True):
             cache[:, :, filled - beams : filled] = _by_source(x, sources)
         keys, values = self.layers[depth]
         return _attend_by_source(q, keys, values, self.mask)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,9 +16,12 @@ from dialsumm.models import interaction
 from dialsumm.models.ancestry import Ancestry, PartnerAncestry
 from dialsumm.models.attention import has_flash
 from dialsumm.models.backbone import Backbone, Taught
-from dialsumm.models.layers import Attention, Layer, Reader, autocast
+from dialsumm.models.layers import Attention, Hidden, Layer, Reader, autocast
 from dialsumm.models.readers import History, Memory, Sequences
 from dialsumm.models.salience import Salience
+from dialsumm.models.slots import SlotHistory, SlotMemory
+from dialsumm.tensors import kernels
+from dialsumm.tensors.capture import StepGraph
 from dialsumm.tensors.graphs import Stream, replayed
 from dialsumm.tensors.packing import Packed
 
@@ -77,10 +81,10 @@ class Transformer(Backbone):
         self, modules: nn.ModuleList, view: Callable[[Any], Layer], x: Tensor, packed: Packed
     ) -> Tensor:
         def run(source: Stream) -> Tensor:
-            x, packed = source
+            x, packed = Hidden(source[0]), source[1]
             for depth, layer in enumerate(map(view, modules)):
                 x = layer.feed_forward(layer.attend_self(x, Sequences(packed, packed), depth))
-            return x
+            return x.states
 
         heads = view(modules[0]).attention.heads
         return replayed(run, modules, (x, packed)) if _is_graphable(x, heads) else run((x, packed))
@@ -110,23 +114,16 @@ class Transformer(Backbone):
         return Taught(logits, weight * interaction.divergence(shares, examples))
 
     def start(self, sources: Sequence[Source]) -> "TransformerDecoder":
-        sides, settings = self._sides(sources), self.card.decode
-
-        def history(kind: type[Ancestry]) -> History:
-            return History(kind(len(sources), settings.beams, self.device), sides[0][0].dtype)
-
-        views = []
-        for decoder in self.decoders:
-            attentions = [Attention.of_bart(layer.encoder_attn) for layer in decoder.layers]
-            memories = [Memory(attentions, states, side) for states, side in sides]
-            partner = history(PartnerAncestry) if self.card.both else None
-            views.append(View(history(Ancestry), memories, partner))
+        sides = self._sides(sources)
+        graphed = kernels.usable(sides[0][0]) and not torch.is_grad_enabled()
+        views = [self._caches(decoder, sides, graphed) for decoder in self.decoders]
+        run = partial(self.run_decoders, views=views)
         judge = self.salience.judge(*sides[0]) if self.card.salience else None
-        return TransformerDecoder(self, views, judge)
+        return TransformerDecoder(self, views, StepGraph(run) if graphed else run, judge)
 
-    def run_decoders(self, xs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
+    def run_decoders(self, inputs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
         """From each decoder's embedded input to its last layer's output, layer by layer."""
-        decoders, streams = self.decoders, range(len(views))
+        decoders, streams, xs = self.decoders, range(len(views)), list(map(Hidden, inputs))
         for depth, modules in enumerate(zip(*(each.layers for each in decoders), strict=True)):
             layers = [Layer.of_bart(module, self.norm_first) for module in modules]
             norms = [module.encoder_attn_layer_norm for module in modules]
@@ -136,16 +133,30 @@ class Transformer(Backbone):
             for n, view in enumerate(views):
                 attention = Attention.of_bart(modules[n].encoder_attn)
                 q = attention.queries(hs[n])
-                found = [
-                    attention.output(side(depth, attention, q).flatten(1)) for side in view.sides
-                ]
+                found = [attention.merge(side(depth, attention, q)) for side in view.sides]
                 if view.partner:
                     link = self.links[n][depth]
                     across = link.attention(like=attention)
-                    seen = view.partner(depth, across, across.queries(hs[n]), hs[1 - n])
+                    partners = across.keys_and_values(hs[1 - n])
+                    seen = view.partner(depth, across, across.queries(hs[n]), *partners)
                     found = [link.fuse(torch.cat([*found, seen.flatten(1)], dim=1))]
                 xs[n] = layers[n].feed_forward(layers[n].leave(norms[n], xs[n], *found))
-        return xs
+        return [x.states for x in xs]
+
+    def _caches(self, decoder: Any, sides: list[Stream], graphed: bool) -> View:
+        attentions = [Attention.of_bart(layer.encoder_attn) for layer in decoder.layers]
+        (states, packed), settings = sides[0], self.card.decode
+        memories: list[Any]
+        history: Callable[[Ancestry], History | SlotHistory]
+        if graphed:
+            memories = [SlotMemory(attentions, *side, settings.beams) for side in sides]
+            history = partial(SlotHistory, like=memories[0], steps=settings.max_tokens)
+        else:
+            memories = [Memory(attentions, *side) for side in sides]
+            history = partial(History, dtype=states.dtype)
+        shape = len(packed.lengths), settings.beams, self.device
+        partner = history(PartnerAncestry(*shape)) if self.card.both else None
+        return View(history(Ancestry(*shape)), memories, partner)
 
     def _views(self, targets: list[Stream], sides: list[Stream], measure: bool) -> list[View]:
         return [
@@ -183,9 +194,13 @@ class TransformerDecoder:
     """A transformer during a search."""
 
     def __init__(
-        self, network: Transformer, views: list[View[History, Memory]], judge: Judge | None
+        self,
+        network: Transformer,
+        views: list[View],
+        run_layers: Callable[[list[Tensor]], list[Tensor]],
+        judge: Judge | None,
     ) -> None:
-        self.judge = judge
+        self.run_layers, self.judge = run_layers, judge
         self.network, self.views, self.streams, self.length = network, views, len(views), 0
         self.histories = [each for view in views for each in (view.past, view.partner) if each]
 
@@ -199,7 +214,7 @@ class TransformerDecoder:
             network.embed(*each, position)
             for each in zip(decoders, map(Tensor.flatten, tokens), strict=True)
         ]
-        logits = map(network.project, decoders, network.run_decoders(xs, self.views))
+        logits = map(network.project, decoders, self.run_layers(xs))
         return [x.unflatten(0, tokens[0].shape) for x in logits]
 
     def select(self, moves: Sequence[Move]) -> None:

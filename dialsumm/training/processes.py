@@ -3,7 +3,6 @@
 import atexit
 import logging
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cache
@@ -13,7 +12,6 @@ import psutil
 import torch
 from accelerate import Accelerator
 from accelerate.utils import (
-    DistributedDataParallelKwargs,
     InitProcessGroupKwargs,
     parse_flag_from_env,
     patch_environment,
@@ -44,7 +42,6 @@ def start_accelerator(precision: str) -> Accelerator:
 
     if on_cpu:  # or DeepSpeed warns, and transformers imports it wherever it is installed
         os.environ.setdefault("DS_ACCELERATOR", "cpu")
-    warnings.filterwarnings("ignore", "`broadcast_buffers`", FutureWarning)  # Accelerate's call
 
     if launcher.started_one_for_each_core():  # the others have left
         os.environ.update(WORLD_SIZE="1", LOCAL_WORLD_SIZE="1")
@@ -54,10 +51,7 @@ def start_accelerator(precision: str) -> Accelerator:
         accelerator = Accelerator(
             cpu=on_cpu,  # unless told, CPU processes each believe that they are alone
             mixed_precision="no" if precision == "fp32" else precision,
-            kwargs_handlers=[
-                InitProcessGroupKwargs(backend=None, timeout=STEP_TIMEOUT),
-                DistributedDataParallelKwargs(broadcast_buffers=False),
-            ],
+            kwargs_handlers=[InitProcessGroupKwargs(backend=None, timeout=STEP_TIMEOUT)],
         )
         if accelerator.num_processes == 1:
             _check_alone()

@@ -1,30 +1,31 @@
 """One optimiser step, with the same result however it is shared among processes and passes."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from math import ceil
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import Tensor, nn, optim
+from torch import Tensor, distributed, nn, optim
 
 from dialsumm import hardware
 from dialsumm.data.batching import Trainable, share
 from dialsumm.settings.training import TrainSettings
 from dialsumm.tensors.graphs import Graphs
+from dialsumm.training.gradients import FlatGradients, Gradients, start_alike
 from dialsumm.training.optimizers import FRESH_STATE, make_optimizer, schedule
 from dialsumm.training.processes import from_each
 
 SCALER = ("scale", "_growth_tracker")  # what changes in fp16's loss scaler
-GRAPHED_BYTES = 48  # for each weight: twice what it takes with its state and the graphs' copies
+GRAPHED_BYTES = 36  # for each weight: twice what it takes with its state and the graphs' copy
 
 
 class Stepper:
-    """In one process, or under DDP."""
+    """In one process, or in several that each have the whole network (DDP)."""
 
-    _prepared: Any
+    _graphs: Graphs | None = None
     optimizer: Any
 
     def __init__(
@@ -42,6 +43,7 @@ class Stepper:
         self.budget = min(from_each(accelerator, budget))  # unlike GPUs must split a step alike
         self.network = network.train()
         self.weights = {name: x for name, x in network.named_parameters() if x.requires_grad}
+        self.gradients = Gradients(list(self.weights.values()))
         self._prepare(set(new_weights))
 
     def step(self, number: int, examples: Sequence[Trainable]) -> Tensor:
@@ -50,18 +52,21 @@ class Stepper:
         A step whose gradient is not finite changes nothing, and returns NaN.
         """
         loss = self.accumulate(number, examples)
-        norm = self.accelerator.clip_grad_norm_(self.weights.values(), self.settings.max_grad_norm)
+        self.accelerator.unscale_gradients(self.optimizer)
+        gradients = self.gradients.tensors
+        norm = nn.utils.get_total_norm(gradients)
+        excess = ((norm + 1e-6) / self.settings.max_grad_norm).clamp(min=1)
         self._set_rate(self.optimizer, number)
 
         finite, scaling = norm.isfinite(), self.accelerator.scaler is not None
-        if scaling:  # under fp16 the scaler expects some overflows, and skips them itself
-            self.optimizer.step()
-        elif self.optimizer.defaults["fused"]:  # it reads the flag on the device, with no wait
+        if self.optimizer.defaults["fused"] and not scaling:  # it clips and skips, with no wait
+            self.optimizer.optimizer.grad_scale = excess
             self.optimizer.optimizer.found_inf = (~finite).float()
             self.optimizer.step()
-        elif finite:
+        elif scaling or finite:  # under fp16 the scaler expects some overflows, and skips them
+            torch._foreach_div_(gradients, excess)
             self.optimizer.step()
-        self.optimizer.zero_grad()
+        self.gradients.clear()
         return loss if scaling else loss.where(finite, torch.nan)
 
     def accumulate(self, number: int, examples: Sequence[Trainable]) -> Tensor:
@@ -109,26 +114,32 @@ class Stepper:
 
     def close(self) -> None:
         """Free the device for the next network. This one is left as `gather` leaves it."""
-        self._prepared = self.optimizer = None
+        self.gradients.close()
+        del self.gradients
+        self._graphs = self.optimizer = None
         self.accelerator.free_memory()
 
     def _prepare(self, new: set[nn.Parameter]) -> None:
-        graphs = Graphs(self.budget // 2).active if self._can_replay() else nullcontext
-        shell = Shell(self.network.to(self.accelerator.device), graphs)
-        optimizer = make_optimizer(self.weights.values(), new, self.settings)
-        self._prepared, self.optimizer = self.accelerator.prepare(shell, optimizer)
-
-    def _can_replay(self) -> bool:
-        """A graph hands over all its gradients at once, and DDP could exchange none meanwhile."""
-        device, alone = self.accelerator.device, self.accelerator.num_processes == 1
-        needed = GRAPHED_BYTES * sum(weight.numel() for weight in self.weights.values())
-        return alone and device.type == "cuda" and needed <= hardware.memory(device)
+        device, weights = self.accelerator.device, list(self.weights.values())
+        self.network.to(device)
+        self.optimizer = self.accelerator.prepare(make_optimizer(weights, new, self.settings))
+        if distributed.is_initialized():
+            start_alike(weights)
+        elif device.type == "cpu":
+            return
+        self.gradients = flat = FlatGradients(weights)
+        if device.type == "cuda" and GRAPHED_BYTES * len(flat.flat) <= hardware.memory(device):
+            self._graphs = Graphs(flat.completed)
 
     def _pass(self, batch: Sequence[Trainable], progress: float, part: float, last: bool) -> Tensor:
         """Forward and backward, for `part` of the batch's loss."""
-        with nullcontext() if last else self.accelerator.no_sync(self._prepared):
-            loss = self._prepared(batch, progress) * part
-            self.accelerator.backward(loss * self.accelerator.num_processes)  # undoes their mean
+        with self.accelerator.autocast(), self._graphs.active() if self._graphs else nullcontext():
+            loss = self.network(batch, progress).float() * part
+        if last:
+            self.gradients.expect_last()
+        self.accelerator.backward(loss)
+        if last:
+            self.gradients.finish()
         return loss.detach()
 
     def _set_rate(self, optimizer: optim.Optimizer, number: int) -> None:
@@ -141,17 +152,3 @@ class Stepper:
         torch.default_generator.manual_seed(seed)
         if self.accelerator.device.type == "cuda":
             torch.cuda.manual_seed(seed)
-
-
-class Shell(nn.Module):
-    """Accelerate patches the module that it prepares. This takes the patch, not the network."""
-
-    def __init__(
-        self, network: nn.Module, context: Callable[[], AbstractContextManager] = nullcontext
-    ) -> None:
-        super().__init__()
-        self.network, self.context = network, context
-
-    def forward(self, examples: Sequence[Trainable], progress: float) -> Tensor:
-        with self.context():
-            return self.network(examples, progress)

@@ -7,7 +7,8 @@ in fp32, and a lower precision is autocast.
 
 import logging
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from functools import cached_property
 from typing import Any
@@ -20,7 +21,7 @@ from torch import Tensor, nn
 from dialsumm.data.batching import Trainable
 from dialsumm.training.launcher import Zero
 from dialsumm.training.optimizers import FRESH_STATE, make_optimizer
-from dialsumm.training.stepping import Shell, Stepper
+from dialsumm.training.stepping import Stepper
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +100,7 @@ class ZeroStepper(Stepper):
         weights = {name: copy.get_parameter(name) for name in self.weights}
         new = {weights[name] for name in self._new}
         engine, *_ = deepspeed.initialize(
-            model=Shell(copy, self.accelerator.autocast),  # the engine undoes one from outside
+            model=_Autocast(copy, self.accelerator.autocast),
             optimizer=make_optimizer(weights.values(), new, self.settings),
             config=self._config(weights.values()),
         )
@@ -151,3 +152,15 @@ class ZeroStepper(Stepper):
         own = whole.flatten()[rank * len(part) : (rank + 1) * len(part)]
         part[: len(own)] = own
         utils.safe_set_local_optimizer_state(shard, part, key)
+
+
+class _Autocast(nn.Module):
+    """The engine undoes an autocast from outside."""
+
+    def __init__(self, network: nn.Module, context: Callable[[], AbstractContextManager]) -> None:
+        super().__init__()
+        self.network, self.context = network, context
+
+    def forward(self, examples: Sequence[Trainable], progress: float) -> Tensor:
+        with self.context():
+            return self.network(examples, progress)

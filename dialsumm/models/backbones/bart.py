@@ -18,6 +18,7 @@ from dialsumm.models.salience import Salience
 from dialsumm.models.stock import markers_of, save_stock
 from dialsumm.models.transformer import Transformer
 from dialsumm.tensors.dropout import dropout
+from dialsumm.tensors.graphs import output_layer
 from dialsumm.tensors.packing import Packed
 from dialsumm.weights import load_weights, save_weights
 
@@ -73,7 +74,7 @@ class Bart(Transformer):
         return dropout(stack.layernorm_embedding(x), stack.dropout * self.training)
 
     def project(self, decoder: Any, x: Tensor) -> Tensor:
-        logits = self.stock.lm_head(x)
+        logits = output_layer(self.stock.lm_head, x)
         return logits + self.stock.final_logits_bias if self.has_output_bias else logits
 
     def new_weights(self) -> Iterable[nn.Parameter]:

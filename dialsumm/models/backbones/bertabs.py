@@ -22,6 +22,7 @@ from dialsumm.models.layers import Attention, Layer
 from dialsumm.models.stock import load_config, save_config
 from dialsumm.models.transformer import Transformer
 from dialsumm.tensors.dropout import dropout
+from dialsumm.tensors.graphs import output_layer
 from dialsumm.tensors.packing import Packed, to_device
 from dialsumm.weights import load_weights
 from dialsumm_eval.pretrained import load_pretrained
@@ -113,7 +114,7 @@ class BertAbs(Transformer):
         return dropout(x, decoder.dropout * self.training)
 
     def project(self, decoder: Any, x: Tensor) -> Tensor:
-        return self.output(decoder.layer_norm(x))
+        return output_layer(self.output, decoder.layer_norm(x))
 
     def new_weights(self) -> Iterable[nn.Parameter]:
         pretrained = set(self.encoder.parameters())
