@@ -6,6 +6,7 @@ import logging
 import os
 import sys
 import time
+import traceback
 from importlib import import_module
 
 from dialsumm import hardware
@@ -15,18 +16,20 @@ from dialsumm_eval import InputError
 COMMANDS = (
     "demo train summarize score inspect rewrite train-resolver sweep leaderboard judge recipes"
 )
+TRACEBACK = "--traceback"
+EPILOG = f"With {TRACEBACK} anywhere in a command, an error shows where it arose."
 
 
 def main(argv: list[str] | None = None) -> None:
-    args = _parse(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    args = _parse([each for each in argv if each != TRACEBACK])  # even among overrides
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: results are often files
     _set_up_logging()
     hardware.use_huge_pages()
     hardware.keep_freed_memory()
     try:
-        args.run(args)
-        sys.stdout.flush()
+        _run(args, TRACEBACK in argv or os.environ.get("DIALSUMM_TRACEBACK") == "1")
     except (UserError, InputError) as error:
         if os.environ.get("LOCAL_RANK", "0") != "0":
             time.sleep(3)  # the first process says it, and the launcher then ends this one
@@ -39,15 +42,25 @@ def main(argv: list[str] | None = None) -> None:
         sys.exit(130)
 
 
-def _parse(argv: list[str] | None) -> argparse.Namespace:
+def _run(args: argparse.Namespace, trace: bool) -> None:
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except (UserError, InputError, OSError, KeyboardInterrupt):  # Python shows any other's
+        if trace:
+            traceback.print_exc()
+        raise
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="dialsumm", description="Train, run and compare dialogue summarizers."
+        prog="dialsumm", description="Train, run and compare dialogue summarizers.", epilog=EPILOG
     )
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS.split():
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
         command = commands.add_parser(
-            name, help=module.__doc__, description=module.__doc__, allow_abbrev=False
+            name, help=module.__doc__, description=module.__doc__, epilog=EPILOG, allow_abbrev=False
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
