@@ -198,13 +198,20 @@ def test_the_default_model_loads_from_the_hubs_old_format(checkpoint, hub):
     assert default.resolve([LONG]) == resolver(checkpoint).resolve([LONG])
 
 
+def test_a_folder_in_the_old_format_loads_and_is_known_by_its_weights(checkpoint, tmp_path):
+    folder = pickled(checkpoint, tmp_path / "old")
+    old = resolver(folder)
+    assert old.resolve([LONG]) == resolver(checkpoint).resolve([LONG])
+    torch.save({"other": torch.zeros(1)}, folder / "pytorch_model.bin")
+    assert resolver(folder).signature != old.signature
+
+
 def test_a_model_that_cannot_be_had_names_the_alternatives(checkpoint, bert, hub):
     lacking = shutil.copytree(checkpoint, hub / "lacking")
     save_file({"other": torch.zeros(1)}, lacking / "model.safetensors")
     causes = {
         "biu-nlp/f-coref": "f-coref",
         hub / "absent": "no such folder",
-        pickled(checkpoint, hub / "pickled"): "no safetensors",
         bert: "not an F-coref",
         lacking: "lacks weights",
     }

@@ -43,6 +43,9 @@ class Codec(ABC):
             sources.append(Source(ids, segments, by_user[segments], unknown))
         return sources
 
+    def learn_prompts(self, roles: Sequence[str], dialogues: Sequence[Dialogue]) -> None:  # noqa: B027
+        """Before training goes on with these roles. Subword pieces can spell any prompt already."""
+
     @abstractmethod
     def tokenize(self, layouts: Sequence[list[str]]) -> Iterable[Tokenized]:
         """A layout is the prompt, which may be empty, and then each turn."""

@@ -1,20 +1,19 @@
 """Subword pieces, by a pretrained model's tokenizer."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tokenizers import Encoding, models
-from transformers import AutoTokenizer
 
 from dialsumm.data.codec import Codec, Tokenized
 from dialsumm.data.text import close_up
 from dialsumm.data.tokens import PROMPT, SPECIAL, Source
-from dialsumm.errors import UserError
 from dialsumm.settings.section import Language
+from dialsumm_eval.errors import LoadError
+from dialsumm_eval.pretrained import load_tokenizer
 
 _CHUNK = 1024  # texts tokenized at once
 
@@ -27,22 +26,21 @@ class PieceCodec(Codec):
     def __init__(self, pretrained: str, config: Any, prompts: Language | None) -> None:
         """`config` is the network's."""
         self.prompts = prompts
-        load = partial(AutoTokenizer.from_pretrained, pretrained, config=config)
-        self.tokenizer: Any = load(trust_remote_code=False)
-        # Without its files a tokenizer still loads, and knows only the special tokens.
-        known = len(self.tokenizer) - len(self.tokenizer.all_special_ids)
-        if known < 10 or self.tokenizer.vocab_size > config.get_text_config().vocab_size:
-            raise UserError(f"{pretrained} lacks its tokenizer's files, or has another model's.")
+        self.tokenizer = load_tokenizer(pretrained, config)
+        if not self.tokenizer.is_fast:
+            raise LoadError("its tokenizer is not one of the `tokenizers` library")
 
         self._word_pieces = isinstance(self.tokenizer.backend_tokenizer.model, models.WordPiece)
         if self._word_pieces and "A" not in self.tokenizer.get_vocab():
             # Chinese BERT vocabularies have no capitals, yet their tokenizers keep them, as [UNK].
-            self.tokenizer = load(trust_remote_code=False, do_lower_case=True)
+            self.tokenizer = load_tokenizer(pretrained, config, do_lower_case=True)
 
         framed = self.tokenizer("a", return_special_tokens_mask=True)
         ids, special = framed["input_ids"], framed["special_tokens_mask"]
         self.opening: list[int] = ids[: special.index(0)]
         self.closing: list[int] = ids[len(ids) - special[::-1].index(0) :]
+        if not self.closing:
+            raise LoadError("its tokenizer puts no end token after a text")
 
     def tokenize(self, layouts: Sequence[list[str]]) -> Iterator[Tokenized]:
         lined = [[line and f"{self.indent}{line}\n" for line in layout] for layout in layouts]

@@ -9,9 +9,11 @@ from typing import Self
 import numpy as np
 
 from dialsumm import storage
-from dialsumm.data.codec import Codec, Tokenized
+from dialsumm.data.codec import Codec, Tokenized, role_prompt
 from dialsumm.data.text import close_up
 from dialsumm.data.tokens import PROMPT, SPECIAL, Source
+from dialsumm.dialogue import Dialogue
+from dialsumm.errors import UserError
 from dialsumm.settings.section import Language
 
 UNKNOWN, START, END = range(3)
@@ -56,7 +58,25 @@ class WordCodec(Codec):
 
     @classmethod
     def load(cls, folder: Path, prompts: Language | None) -> Self:
-        return cls(storage.read_record(folder / "vocabulary.json")["words"], prompts)
+        words = storage.read_record(path := folder / "vocabulary.json").get("words")
+        if not isinstance(words, list):
+            raise UserError(f"{path} is damaged: it has no list of words.")
+        return cls(words, prompts)
+
+    def learn_prompts(self, roles: Sequence[str], dialogues: Sequence[Dialogue]) -> None:
+        """Their words take the ids of the rarest, so that the network keeps its size.
+
+        Those that summaries use go last: any other word can still be copied.
+        """
+        prompts = [role_prompt(role, self.prompts) for role in roles] if self.prompts else []
+        needed = dict.fromkeys([*SPECIALS, *split_words(" ".join(prompts))])
+        if not (missing := [word for word in needed if word not in self._ids]):
+            return
+        used = Counter(split_words(" ".join(x for each in dialogues for x in each.references)))
+        spare = [word for word in reversed(self.words) if word not in needed]
+        for word, rare in zip(missing, sorted(spare, key=used.__getitem__), strict=False):
+            self._ids[word] = self._ids.pop(rare)
+            self.words[self._ids[word]] = word
 
     def save(self, folder: Path) -> None:
         storage.write_record(folder / "vocabulary.json", {"words": self.words})

@@ -21,7 +21,8 @@ def load(model: str | Path, precision: str | None = None) -> Summarizer:
     hardware.use_huge_pages()
     device = hardware.default_device()
     hardware.resolve_precision(precision or "auto", device)
-    names = list(map(fetch, _model_names(str(model))))
+    name = model if isinstance(model, str) else str(model.expanduser().absolute())  # no Hub name
+    names = list(map(fetch, _model_names(name)))
     models = [restore(name).frozen(device, precision) for name in names]
     return Summarizer(models, Editor.load(Path(names[0]), models[0].card, device, precision))
 

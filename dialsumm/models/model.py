@@ -1,16 +1,14 @@
 """Systems that summarize dialogues: a trained network, or a rule that picks turns."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import torch
-from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import EntryNotFoundError
 
 from dialsumm import hardware
 from dialsumm.data import read
@@ -26,9 +24,9 @@ from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import CARD_FILE, Card
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.models.freezing import freeze
-from dialsumm.models.stock import is_ours, task_prefix
+from dialsumm.models.stock import task_prefix
 from dialsumm.tensors.workers import side_by_side, worker_count
-from dialsumm_eval.errors import first_line
+from dialsumm_eval.pretrained import download_if_has, loading
 
 log = logging.getLogger(__name__)
 
@@ -46,30 +44,33 @@ def create(card: Card, dialogues: Sequence[Dialogue]) -> "Model":
     """Ready to be trained on these dialogues."""
     if card.model.backbone in EXTRACTORS:
         return Extractive(card)
-    name, backbone = card.model.pretrained, backbones.find(card.model.backbone)
-    with _explaining(name or card.model.backbone):
+    backbone = backbones.find(card.model.backbone)
+    name = card.model.pretrained and fetch(card.model.pretrained)
+    with _loading(card.model.pretrained or card.model.backbone):
         earlier = Card.of(name)
         if earlier and earlier.has_weights_for(card):
-            return Abstractive(backbone.restore(card, name))
-        return Abstractive(backbone.build(card, dialogues))
+            network = backbone.restore(card, name)
+            network.codec.learn_prompts(card.roles, dialogues)
+            return Abstractive(network)
+        if earlier and earlier.model.backbone == card.model.backbone != "bart":
+            raise UserError(
+                f"{card.model.pretrained} and this recipe differ in role interaction, and only "
+                "BART can gain or lose a decoder. Start from a model of the recipe's own kind."
+            )
+        model = card.model.model_copy(update={"pretrained": name})
+        return Abstractive(backbone.build(card.model_copy(update={"model": model}), dialogues))
 
 
 def fetch(name: str) -> str:
-    """A Hub model with a card becomes a folder. Any other is left to transformers."""
-    if not Path(name).is_dir():
-        with _explaining(name), suppress(EntryNotFoundError):
-            hf_hub_download(name, CARD_FILE)
-            return snapshot_download(name)
-    return name
+    """A Hub model with a card becomes a folder, as it has files that `transformers` would skip."""
+    with _loading(name):
+        return download_if_has(name, CARD_FILE)
 
 
 def restore(name: str) -> "Model":
     """From what `fetch` gave. A model that was trained elsewhere gets the default card."""
-    with _explaining(name):
-        card = Card.of(name)
-        if card is None and is_ours(name):
-            raise UserError(f"{name} lacks its {CARD_FILE}, and cannot run without it.")
-        card = card or Card(prefix=task_prefix(name))
+    with _loading(name):
+        card = Card.of(name) or Card(prefix=task_prefix(name))
         if card.model.backbone in EXTRACTORS:
             return Extractive(card)
         return Abstractive(backbones.find(card.model.backbone).restore(card, name))
@@ -211,14 +212,5 @@ class Abstractive:
 Model = Extractive | Abstractive
 
 
-@contextmanager
-def _explaining(name: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # of the network, the disk or a file format
-        raise UserError(
-            f"Cannot load the model {name}: {first_line(error)}. Give a name on the Hugging Face "
-            "Hub, or a folder as `save_pretrained` writes it, with safetensors weights."
-        ) from error
+def _loading(name: str) -> AbstractContextManager[None]:
+    return loading(f"the model {name}", error=UserError)

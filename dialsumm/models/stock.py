@@ -4,39 +4,30 @@ import json
 from pathlib import Path
 from typing import Any
 
-from transformers import CONFIG_MAPPING, GenerationConfig, PreTrainedConfig
+from transformers import GenerationConfig
 
 from dialsumm.data.pieces import PieceCodec
 from dialsumm.decoding.protocol import Markers
 from dialsumm.errors import UserError
-from dialsumm.models.card import Card
+from dialsumm.models.card import CARD_FILE, Card
 from dialsumm.settings.decoding import DecodeSettings
 from dialsumm.tensors.dropout import with_dropout
-from dialsumm_eval.pretrained import quietly
+from dialsumm_eval import pretrained
+
+STOCK_TYPE = "stock_model_type"  # in a configuration that `save_config` wrote
 
 
 def load_config(name: str | None, dropout: float | None = None) -> Any:
     """With every dropout at that rate, if one is given."""
     if name is None:
         raise UserError("Set model.pretrained to a model's folder or its name on the Hub.")
-    options, _ = PreTrainedConfig.get_config_dict(name)
-    kind = options.pop("model_type", None)
-    kind = options.pop("stock_model_type", kind)
-    if kind not in CONFIG_MAPPING:
-        hint = f" Did you mean {name}/model?" if Path(name, "model").is_dir() else ""
-        raise UserError(
-            f"{name} has no config.json with a model_type that transformers knows.{hint}"
-        )
-    return with_dropout(CONFIG_MAPPING[kind].from_dict(options), dropout)
-
-
-def is_ours(name: str) -> bool:
-    """Whether `save_config` wrote its configuration."""
-    return "stock_model_type" in PreTrainedConfig.get_config_dict(name)[0]
+    if STOCK_TYPE in pretrained.read_config(name) and not Card.of(name):
+        raise UserError(f"{name} lacks its {CARD_FILE}, and cannot run without it.")
+    return with_dropout(pretrained.load_config(name, type_key=STOCK_TYPE), dropout)
 
 
 def task_prefix(name: str) -> str | None:
-    tasks = PreTrainedConfig.get_config_dict(name)[0].get("task_specific_params") or {}
+    tasks = pretrained.read_config(name).get("task_specific_params") or {}
     return (tasks.get("summarization", {}).get("prefix") or "").strip() or None
 
 
@@ -44,17 +35,21 @@ def save_config(config: Any, folder: Path, suffix: str) -> None:
     """Under a type of its own, so that `transformers` refuses a model that it would run wrongly."""
     options = json.loads(config.to_json_string())
     options.pop("architectures", None)
-    options["stock_model_type"] = config.model_type
+    options[STOCK_TYPE] = config.model_type
     options["model_type"] = f"dialsumm-{config.model_type}-{suffix}"
     (folder / "config.json").write_text(json.dumps(options, indent=2) + "\n")
 
 
 def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
     """With the search settings, so that `generate` writes what dialsumm writes."""
-    stock.generation_config = generation_config(markers, card.decode, stock.config.pad_token_id)
-    with quietly():
+    decode = card.decode
+    stock.generation_config = generation_config(markers, decode, stock.config.pad_token_id)
+    with pretrained.quietly():
         stock.save_pretrained(folder)
-    if methods := [name for name in ("rac", "both", "salience") if getattr(card, name)]:
+    methods = [name for name in ("rac", "both", "salience") if getattr(card, name)]
+    if decode.length_form == "gnmt" and decode.beams > 1 and decode.length_penalty:
+        methods.append("gnmt")  # `generate` knows only the power form
+    if methods:
         save_config(stock.config, folder, "-".join(methods))
 
 

@@ -15,7 +15,7 @@ from dialsumm.settings.rewriting import RewriterSettings
 from dialsumm.tensors.dropout import dropout, with_dropout
 from dialsumm.tensors.packing import Group, to_device
 from dialsumm.tensors.recurrent import BiLstm
-from dialsumm_eval.errors import first_line
+from dialsumm_eval.errors import LoadError
 
 UNKNOWN = 0  # the place of "<unk>" in a vocabulary
 
@@ -72,24 +72,23 @@ class Pretrained(Encoder):
 
     @classmethod
     def open(cls, name: str, dropout: float | None, weights: bool = True) -> Self:
-        from transformers import AutoConfig, AutoModel, AutoTokenizer
+        from transformers import AutoModel
 
-        from dialsumm_eval.pretrained import load_pretrained
+        from dialsumm_eval.pretrained import load_config, load_pretrained, load_tokenizer, loading
 
-        try:
-            config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-            tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            if config.is_encoder_decoder or tokenizer.cls_token_id is None:
-                raise ValueError("it is no encoder like BERT")
-            config = with_dropout(config, dropout)
+        mend = (
+            "Give a model such as google-bert/bert-base-uncased, "
+            "or model.pretrained=null for the BiLSTM."
+        )
+        with loading(f"the rewriter's encoder {name}", mend, UserError):
+            config = with_dropout(load_config(name), dropout)
+            tokenizer = load_tokenizer(name, config)
+            has_positions = getattr(config, "max_position_embeddings", 0) > 0
+            if config.is_encoder_decoder or tokenizer.cls_token_id is None or not has_positions:
+                raise LoadError("it is no encoder like BERT")
             if not weights:
                 return cls(AutoModel.from_config(config, trust_remote_code=False), tokenizer)
             return cls(load_pretrained(AutoModel, name, config, unused=("pooler",)), tokenizer)
-        except Exception as error:  # of the network, the disk or a file format
-            raise UserError(
-                f"Cannot load the rewriter's encoder {name}: {first_line(error)}. Give a model "
-                "such as google-bert/bert-base-uncased, or model.pretrained=null for the BiLSTM."
-            ) from error
 
     def number(self, words: Sequence[Word]) -> np.ndarray:
         pieces = [self._pieces(word.text) for word in words]

@@ -1,4 +1,4 @@
-"""The one error that this package raises for a user's mistake."""
+"""The errors that this package raises for a user's mistake."""
 
 import difflib
 from collections.abc import Collection
@@ -6,6 +6,10 @@ from collections.abc import Collection
 
 class InputError(ValueError):
     """A mistake in the texts or options; the message names the cause and the mend."""
+
+
+class LoadError(InputError):
+    """Why a model cannot be loaded, as a clause. `pretrained.loading` adds which, and the mend."""
 
 
 def check_choice(what: str, value: str, choices: Collection[str]) -> None:

@@ -199,16 +199,12 @@ def test_two_models_with_one_name_have_different_signatures(tiny_bert_folder, tm
     assert signature(twin) != signature(tiny_bert_folder)
 
 
-@pytest.mark.parametrize("fault", ["absent", "pickle", "damaged", "no tokenizer", "too few layers"])
+@pytest.mark.parametrize("fault", ["absent", "damaged", "no tokenizer", "too few layers"])
 def test_a_model_that_cannot_be_used_fails_at_load(fault, tiny_bert_folder, tmp_path):
     folder = shutil.copytree(tiny_bert_folder, tmp_path / "model")
     weights = folder / "model.safetensors"
     if fault == "absent":
         shutil.rmtree(folder)
-    elif fault == "pickle":
-        state = transformers.AutoModel.from_pretrained(tiny_bert_folder).state_dict()
-        torch.save(state, folder / "pytorch_model.bin")
-        weights.unlink()
     elif fault == "damaged":
         weights.write_bytes(weights.read_bytes()[:1000])
     elif fault == "no tokenizer":

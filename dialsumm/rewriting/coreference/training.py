@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from transformers import AutoConfig, AutoTokenizer, get_linear_schedule_with_warmup
+from transformers import get_linear_schedule_with_warmup
 
 from dialsumm import hardware
 from dialsumm.errors import UserError
@@ -19,11 +19,11 @@ from dialsumm.progress import progress_bar
 from dialsumm.rewriting.coreference.corpora import Document
 from dialsumm.rewriting.coreference.examples import Corpus, Example
 from dialsumm.rewriting.coreference.fcoref import HEAD, FCoref
-from dialsumm.rewriting.coreference.network import loading
 from dialsumm.storage import atomically
 from dialsumm.weights import save_weights
+from dialsumm_eval.errors import LoadError
 from dialsumm_eval.metrics.loading import max_length
-from dialsumm_eval.pretrained import load_pretrained
+from dialsumm_eval.pretrained import load_config, load_pretrained, load_tokenizer, loading
 
 COREF_HEAD = {"max_span_length": 20, "top_lambda": 0.4, "ffnn_size": 256, "dropout_prob": 0.1}
 WINDOWS = (128, 192, 256, 384)  # tokens; a step has windows of one size, so nothing is padded
@@ -38,11 +38,11 @@ def train_network(
     """Each corpus gives an equal share of the windows, whatever its size."""
     device, generator = hardware.default_device(), random.Random(seed)
     torch.manual_seed(seed)
-    with loading(f"Cannot load the encoder {encoder}", "Name a BERT or RoBERTa model."):
-        tokenizer = AutoTokenizer.from_pretrained(encoder, trust_remote_code=False)
-        config = AutoConfig.from_pretrained(encoder, trust_remote_code=False)
+    with loading(f"the encoder {encoder}", "Name a BERT or RoBERTa model.", UserError):
+        config = load_config(encoder)
         if config.model_type not in ("bert", "roberta"):
-            raise ValueError(f"it is a {config.model_type} model")
+            raise LoadError(f"it is a {config.model_type} model")
+        tokenizer = load_tokenizer(encoder, config)
         config.coref_head, config.architectures = COREF_HEAD, ["FCorefModel"]
         config.attention_probs_dropout_prob = 0.0  # it would rule out fused attention on a CPU
         model = load_pretrained(FCoref, encoder, config, HEAD).to(device).train()
