@@ -1,6 +1,7 @@
 """Predictions and references, read and matched up for `score`."""
 
 import logging
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from itertools import chain, compress
 from pathlib import Path
 
 from dialsumm.data import sources
+from dialsumm.data.predictions import ANY_ROLE
 from dialsumm.data.reader import Reader
 from dialsumm.data.summaries import SummaryRow
 from dialsumm.dialogue import FINAL, Dialogue
@@ -17,6 +19,9 @@ logger = logging.getLogger(__name__)
 
 # A file's summaries: one a line, or by role and then by dialogue id.
 Predictions = list[str] | dict[str, dict[str, str]]
+
+# What PEGASUS, BertSum, ProphetNet, OpenNMT and `decode` leave between and round sentences.
+_SEPARATOR = re.compile(r"<[nq]>|\[X_SEP\]|</?[st]>|<pad>")
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ def roles_to_score(
 ) -> list[str]:
     if chosen:
         return [chosen]
-    if isinstance(predictions, dict):
+    if isinstance(predictions, dict) and list(predictions) != [ANY_ROLE]:
         if len(predictions) > 1 and not datasets:
             raise UserError(f"{path} has the roles {', '.join(predictions)}. Pick one with --role.")
         return list(predictions) or [FINAL]
@@ -132,7 +137,7 @@ def examples_of(
             f"The reference files differ in length: {sizes}. Each needs a line an example."
         )
     rows = zip(*columns.values(), strict=True)
-    return Examples([list(chain(*row)) for row in rows], dialogues, has_role)
+    return Examples([list(map(_plain, chain(*row))) for row in rows], dialogues, has_role)
 
 
 def align(path: str, predictions: Predictions, role: str, examples: Examples) -> list[str]:
@@ -144,18 +149,27 @@ def align(path: str, predictions: Predictions, role: str, examples: Examples) ->
             # A line for every dialogue, also for those that have no reference.
             _warn_unused(path, role, len(examples.has_role) - count)
             summaries = list(compress(predictions, examples.has_role))
-    elif role not in predictions:
-        raise UserError(f"{path} has no {role} summaries. Its roles: {', '.join(predictions)}.")
+    elif (own := predictions.get(role, predictions.get(ANY_ROLE))) is None:
+        raise UserError(
+            f"{path} has no {role} summaries. Its roles: {', '.join(predictions)}. If one of its "
+            "columns holds them, name it with --columns prediction=COLUMN."
+        )
     elif examples.dialogues is None:
-        summaries = list(predictions[role].values())
+        summaries = list(own.values())
     else:
-        return _by_id(path, predictions[role], role, [each.id for each in examples.dialogues])
+        summaries = _by_id(path, own, role, [each.id for each in examples.dialogues])
     if len(summaries) != count:
         raise UserError(
             f"{path} has {len(summaries)} predictions, but there are {count} references. "
             "Give a summary a line for every example, and a blank line where there is none."
         )
-    return summaries
+    return list(map(_plain, summaries))
+
+
+def _plain(text: str) -> str:
+    """A toolkit's separator is no word. It ends a sentence, as a line break does."""
+    sentences = filter(None, map(str.strip, _SEPARATOR.split(text)))
+    return "".join(each + (" " if each[-1] in ".!?" else "\n") for each in sentences).rstrip()
 
 
 def _by_id(path: str, summaries: dict[str, str], role: str, ids: list[str]) -> list[str]:

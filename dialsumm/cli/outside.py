@@ -51,14 +51,20 @@ def read_outputs(
     place = Path(first).expanduser().resolve()
     dataset = dataset or (place if place.is_dir() or "://" in first else place.parent).name
     references = [first, *references[1:]]
+    given_too = {
+        Path(each).expanduser().resolve() for each in references
+    }  # a pattern may match both
+    systems = [
+        (name, file, matching.read_predictions(file, reader))
+        for name, file in map(_named, files)
+        if Path(file).expanduser().resolve() not in given_too
+    ]
     all_datasets = bool(args.format or args.summaries)
     datasets, texts = matching.read_references(references, reader, args.split, all_datasets)
     split = split_named(args.split or "") or "test"
 
-    for name, file in map(_named, files):
-        if file in references:  # as when a pattern matches both
-            continue
-        path, predictions = Path(file), matching.read_predictions(file, reader)
+    for name, file, predictions in systems:
+        path = Path(file)
         chosen = args.role or (_role_in(file) if isinstance(predictions, list) else None)
         for role in matching.roles_to_score(chosen, file, predictions, datasets):
             own = {key: lines for key, lines in texts.items() if _role_in(key) in (role, None)}

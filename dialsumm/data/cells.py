@@ -23,6 +23,8 @@ SIDES = {
     **dict.fromkeys(["outbound", "outgoing", "false", "assistant", "bot", "admin"], AGENT),
 }
 _LITERAL = re.compile(r"""\s*\[\s*[{\[("'\]]""")
+_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
+_ARRAY = re.compile(rf"\s*\[(?:\s*(?:{_STRING.pattern}))++\s*\]\s*")  # NumPy prints no commas
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
 
 
@@ -60,21 +62,22 @@ def as_id(value: Any) -> str:
 
 
 def unpacked(value: Any) -> Any:
-    """A list that a table holds as text, in JSON or as Python prints it."""
+    """A list that a table holds as text, in JSON or as Python or NumPy prints it."""
     if isinstance(value, str) and _LITERAL.match(value):
+        text = f"[{','.join(_STRING.findall(value))}]" if _ARRAY.fullmatch(value) else value.strip()
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                items = json.loads(json.dumps(parse(value.strip())))
+                items = json.loads(json.dumps(parse(text)))
                 return value if is_too_deep(items) else items
     return value
 
 
-def summaries_of(cells: Mapping[str, Any], columns: Columns) -> Summaries:
-    """A list holds several references, and an object the references by role."""
+def summaries_of(cells: Mapping[str, Any], roles: Mapping[str, str]) -> Summaries:
+    """`roles` is by column. A list holds several references, and an object those of each role."""
     given: list[tuple[str, Any]] = []
-    for name, role in columns.summaries(cells).items():
-        value = unpacked(cells[name])
-        if isinstance(value, Mapping) and role == FINAL and "text" not in value:
+    for name, role in roles.items():
+        value = unpacked(cells.get(name))
+        if isinstance(value, Mapping) and role in (FINAL, "") and "text" not in value:
             given[:0] = value.items()
         else:
             given.append((role, value))

@@ -60,9 +60,8 @@ USUAL = {
         ],
         "split": ["split"],
         "prediction": [
-            "prediction predictions pred hypothesis candidate",
-            _joined("predicted generated model system", "summary"),
-            "output generated generatedtext",
+            "prediction predictions predicted predict pred preds hypothesis candidate output "
+            f"generated generatedtext {_joined('predicted generated model system', 'summary')}",
         ],
     }.items()
 }
@@ -95,16 +94,24 @@ class Columns:
         self._mapped = {field: set(map(key, names)) for field, names in mapped.items()}
         self._unmet = {key(name): name for names in mapped.values() for name in names}
         self._unmet.pop(NONE, None)
+        # The predictions' column is sought in their file alone: the references' may have its name.
+        self._predicted = self._mapped.get("prediction", set())
+        others = {name for f, names in self._mapped.items() if f != "prediction" for name in names}
+        self._unmet = {name: given for name, given in self._unmet.items() if name in others}
         self._taken = set(self._unmet)
         self._summaries = {
             name: role
             for field, names in self._mapped.items()
-            if (role := _summary_role(field))
+            if (role := summary_role(field))
             for name in names
         }
 
     def is_mapped(self, field: str) -> bool:
         return field in self._mapped
+
+    def is_taken(self, name: str) -> bool:
+        """Whether the user mapped this column."""
+        return key(name) in self._taken or key(name) in self._predicted
 
     def candidates(self, field: str, names: Collection[str]) -> list[str]:
         """The names that have the best claim to hold a field."""
@@ -126,14 +133,14 @@ class Columns:
         """The columns of summaries, each with its role."""
         mapped = {name: role for name in names if (role := self._summaries.get(key(name)))}
         free = [name for name in names if key(name) not in self._taken]
-        usual = {name: role for name in free if (role := _summary_role(name))}
+        usual = {name: role for name in free if (role := summary_role(name))}
         usual = usual or {name: FINAL for name in free if key(name) in _OTHER_SUMMARIES}
         replaced = {self._summaries[NONE]} if NONE in self._summaries else set()
         replaced.update(mapped.values())
         return mapped | {name: role for name, role in usual.items() if role not in replaced}
 
     def knows(self, name: str) -> bool:
-        known = key(name) in _ALL_USUAL or key(name) in self._taken
+        known = key(name) in _ALL_USUAL or self.is_taken(name)
         return known or bool(self.summaries([name]))
 
     def meet(self, names: Iterable[str]) -> None:
@@ -163,7 +170,7 @@ def _listing(names: Collection[str]) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _summary_role(name: str) -> str | None:
+def summary_role(name: str) -> str | None:
     """A role is kept as written, since it may be a speaker's name."""
     match = _SUMMARY.fullmatch(name.strip()) if len(name) < 80 else None
     if match is None:

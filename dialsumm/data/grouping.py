@@ -34,13 +34,13 @@ def group_turns(rows: Sequence[Row], context: Context) -> Iterator[Entry]:
     except UserError as error:
         raise context.error(error) from error
 
-    summary_columns, unordered = columns.summaries(others), 0
+    roles, unordered = columns.summaries(others), 0
     for own, group in _conversations(rows, name, context).items():
         check_length(f"{context.origin}: conversation {own}", turns=len(group))
         summaries, spoken = [], []
         for row in group:
-            given = {name: row.cells.get(name) for name in summary_columns}
-            summaries.append(summaries_of(given, columns) if any(given.values()) else {})
+            given = {name: row.cells.get(name) for name in roles}
+            summaries.append(summaries_of(given, roles) if any(given.values()) else {})
             if tidy(as_text(row.cells.get(text))):
                 spoken.append(row)
             elif not summaries[-1]:

@@ -11,15 +11,17 @@ from typing import Unpack
 
 from dialsumm.data.cells import Summaries, merged
 from dialsumm.data.columns import Columns
-from dialsumm.data.context import Entry
+from dialsumm.data.context import Context, Entry
 from dialsumm.data.files import FORMATS, is_dataset
 from dialsumm.data.holdout import SPLITS, Splits, complete, split_named
 from dialsumm.data.limits import check_length
-from dialsumm.data.parts import Finder, Part
+from dialsumm.data.parts import Content, Finder, Part
+from dialsumm.data.predictions import Predicted, without_predictions
 from dialsumm.data.records import from_rows, peek
 from dialsumm.data.sources import STDIN, File, Source
 from dialsumm.data.speakers import SpeakerRoles
 from dialsumm.data.summaries import SummaryRow, summary_rows
+from dialsumm.data.text import tidy
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError, suggestion
 from dialsumm.settings.reading import OPTIONS, Options, parse_pairs
@@ -47,6 +49,7 @@ class Reader:
         for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"There is no option {name}.{suggestion(name, OPTIONS)}")
         self._options, self._skipped = options, 0
+        self._predicted: list[Predicted] = []
         self._speakers = parse_pairs(options.get("speakers"), "ROLE=NAME")
         self._finder = Finder(
             Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN")),
@@ -75,21 +78,25 @@ class Reader:
     def summaries(
         self, source: Source, predicted: bool = False, need_ids: bool = False
     ) -> Iterator[SummaryRow]:
-        """The rows of a table of summaries. `format` is the dialogues', so it does not apply."""
+        """The rows of a table of summaries. `format` is the dialogues', so it does not apply.
+
+        A column that was read as `predicted` is left out of all references read after it.
+        """
+        note = self._predicted.append if predicted else None
         with ExitStack() as stack:
             for part in replace(self._finder, format=None).parts(source, stack):
                 context = replace(part.context, for_summaries=True)
-                rows, _ = part.content(context)
+                rows, _ = part.content(context) if predicted else self._content(part, context)
                 if rows is None:
                     raise context.error("it is no table. Give one with an id and a summary column.")
-                yield from summary_rows(rows, context, predicted, need_ids)
+                yield from summary_rows(rows, context, note, need_ids)
 
     def lines(self, file: File) -> list[str] | None:
         """The lines of a file with a summary on each. Nothing, if it is a table or JSON Lines."""
         if is_dataset(str(file.path)) or file.suffix == ".zip":
             return None
-        lines = [line.removesuffix("\n") for line in file.lines(self._finder.encoding)]
-        return None if lines and lines[0].lstrip().startswith('{"') else lines
+        lines = [tidy(line) for line in file.lines(self._finder.encoding)]
+        return None if lines and lines[0].startswith('{"') else lines
 
     def _parts(self, source: Source, stack: ExitStack) -> list[Part]:
         summaries = Path(self._options.get("summaries") or "").expanduser()
@@ -134,7 +141,9 @@ class Reader:
         roles = SpeakerRoles(self._speakers)
         for part in parts:
             before = count
-            for dialogue, split in _read_part(part, need_turns):
+            for dialogue, split in _read(
+                self._content(part, part.context), part.context, need_turns
+            ):
                 check_length(f"{part.context.origin}: dialogue {dialogue.id}", len(dialogue.turns))
                 count, example = count + 1, example or dialogue.id
                 if more := joined.get(dialogue.id):
@@ -160,6 +169,12 @@ class Reader:
         if self._skipped > SHOWN:
             log.warning("Skipped %d more. `dialsumm inspect` lists them.", self._skipped - SHOWN)
 
+    def _content(self, part: Part, context: Context) -> Content:
+        rows, entries = part.content(context)
+        if rows and self._predicted:
+            rows = without_predictions(rows, self._predicted, context)
+        return rows, entries
+
     def _summaries_by_id(self) -> dict[str, list[Summaries]]:
         path, joined = self._options.get("summaries"), defaultdict(list)
         for place, own, summaries in self.summaries(path, need_ids=True) if path else ():
@@ -175,13 +190,13 @@ class Reader:
             log.warning("Skipped %s.", skipped)
 
 
-def _read_part(part: Part, need_turns: bool) -> Iterable[Entry]:
-    rows, entries = part.content(context := part.context)
+def _read(content: Content, context: Context, need_turns: bool) -> Iterable[Entry]:
+    rows, entries = content
     if rows is None:
         return entries
     _, names, rows = peek(rows)
     spoken = any(context.columns.candidates(field, names) for field in ("dialogue", "text"))
-    if need_turns or spoken or not context.columns.summaries(names):
+    if need_turns or spoken or not names:
         return from_rows(rows, context)
     found = defaultdict(list)
     for number, (_, own, summaries) in enumerate(summary_rows(rows, context), 1):

@@ -82,7 +82,7 @@ def _dialogue_column(sample: Sequence[Row], names: list[str], columns: Columns) 
     # A column called "conversation" or "chat" may hold only an id, and "dialogue" a turn's text.
     if whole and not (spoken or texts):
         return columns.find("dialogue", names)
-    if holding := [name for name in whole if _are_dialogues(values(name))]:
+    if holding := [name for name in whole if are_dialogues(values(name))]:
         return columns.find("dialogue", holding)
     if spoken and whole and not texts and key(spoken[0]) not in ("speaker", "character"):
         people = list(map(as_text, values(spoken[0])))
@@ -90,12 +90,12 @@ def _dialogue_column(sample: Sequence[Row], names: list[str], columns: Columns) 
             return columns.find("dialogue", names)
     if spoken and (texts or whole):
         by_the_way = len(texts) == 1 and not columns.is_mapped("speaker")  # as a ticket's author
-        return texts[0] if by_the_way and _are_dialogues(values(texts[0]), speakers=2) else None
+        return texts[0] if by_the_way and are_dialogues(values(texts[0]), speakers=2) else None
     if text := columns.find("text", names):
         name = id_column(names, columns)
         ids = [as_id(value) for value in values(name)] if name else []
-        marked = _are_dialogues(values(text))
-        if marked and len(set(ids)) < len(ids) and not _are_dialogues(values(text), speakers=2):
+        marked = are_dialogues(values(text))
+        if marked and len(set(ids)) < len(ids) and not are_dialogues(values(text), speakers=2):
             return None
         if marked or len(names) == 1 or (len(set(ids)) == len(ids) and columns.summaries(names)):
             return text
@@ -108,7 +108,7 @@ def _dialogue_column(sample: Sequence[Row], names: list[str], columns: Columns) 
     raise columns.unclear(problem, names, "dialogue")
 
 
-def _are_dialogues(values: Iterable[Any], speakers: int = 1) -> bool:
+def are_dialogues(values: Iterable[Any], speakers: int = 1) -> bool:
     """Whether most are lists of messages, or transcripts with so many speakers."""
 
     def is_dialogue(value: Any) -> bool:
@@ -138,5 +138,5 @@ def _a_dialogue_a_row(
             raise context.error(error, place) from error
         default = context.name if alone and context.among_others else context.numbered(number)
         own = as_id(cells.get(name)) if name else ""
-        made = Dialogue(own or default, turns, summaries_of(cells, columns))
+        made = Dialogue(own or default, turns, summaries_of(cells, columns.summaries(cells)))
         yield Entry(made, split_named(as_text(cells.get(split))) if split else None)

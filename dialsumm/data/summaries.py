@@ -1,12 +1,13 @@
 """Tables of summaries without their dialogues: references to join, or a system's predictions."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from dialsumm.data.cells import Summaries, as_id, as_text, summaries_of
-from dialsumm.data.columns import key
+from dialsumm.data.columns import Columns, key
 from dialsumm.data.context import Context, Row
-from dialsumm.data.records import id_column, peek
+from dialsumm.data.predictions import ANY_ROLE, Predicted, predicted_columns
+from dialsumm.data.records import are_dialogues, id_column, peek
 from dialsumm.data.text import tidy
 from dialsumm.data.turns import ROLES
 from dialsumm.dialogue import FINAL
@@ -19,33 +20,50 @@ class SummaryRow(NamedTuple):
 
 
 def summary_rows(
-    given: Iterable[Row], context: Context, predicted: bool = False, need_ids: bool = False
+    given: Iterable[Row],
+    context: Context,
+    predicted: Callable[[Predicted], None] | None = None,
+    need_ids: bool = False,
 ) -> Iterator[SummaryRow]:
-    """A column for each role; or one column of summaries, and one that names each row's role."""
+    """A column for each role; or one column of summaries, and one that names each row's role.
+
+    With `predicted` they are a system's summaries, and it is told their columns.
+    """
     columns, (sample, names, rows) = context.columns, peek(given)
     if not sample:
         raise context.error("it is empty. Give a file with summaries.")
     columns.meet(names)
-    name = id_column(names, columns)
+    name = _id_column(sample, names, columns)
     role = next((name for name in names if key(name) == "role"), None)
-    only = columns.candidates("prediction", names) if predicted else []
-    if not only and not columns.summaries(names):
-        only = columns.candidates("text", names)
-        if not only:
-            field = "prediction" if predicted else "summary"
-            raise context.error(columns.unclear("no column holds summaries", names, field))
+    chosen: dict[str, str] | None = None  # else each row's own columns of summaries
+    if predicted:
+        chosen = predicted_columns(sample, names, context)
+        predicted(Predicted(context.origin, names, list(chosen)))
+    elif not columns.summaries(names):
+        chosen = dict.fromkeys(columns.candidates("text", names)[:1], FINAL)
+        if not chosen:
+            raise context.error(columns.unclear("no column holds summaries", names, "summary"))
     if name is None and need_ids:
         raise context.error(columns.unclear("no column holds the dialogues' ids", names, "id"))
 
     for place, cells in rows:
-        found: Summaries
-        if only:
-            found = {FINAL: (text,) if (text := tidy(as_text(cells.get(only[0])))) else ()}
-        else:
-            found = summaries_of(cells, columns)
-            if not any(isinstance(value, dict) for value in cells.values()):
-                found = dict.fromkeys(columns.summaries(cells).values(), ()) | found
-        if role and list(found) == [FINAL] and (whose := tidy(as_text(cells.get(role)))):
+        roles = chosen or columns.summaries(cells)
+        found = summaries_of(cells, roles)
+        if not any(isinstance(cells.get(column), dict) for column in roles):
+            found = dict.fromkeys(roles.values(), ()) | found
+        if role and list(found) in ([FINAL], [ANY_ROLE]):
+            whose = tidy(as_text(cells.get(role))) or FINAL
             known = whose.lower() in (FINAL, *ROLES) and not predicted
-            found = {whose.lower() if known else whose: found[FINAL]}
+            found = {whose.lower() if known else whose: next(iter(found.values()))}
         yield SummaryRow(place, as_id(cells.get(name)) if name else None, found)
+
+
+def _id_column(sample: Sequence[Row], names: Sequence[str], columns: Columns) -> str | None:
+    """A column called `dialogue` or `conversation` holds either ids or the dialogues."""
+
+    def is_spoken(name: str) -> bool:
+        cells = [row.cells.get(name) for row in sample]
+        long = any(len(as_text(cell).split()) > 4 for cell in cells)
+        return bool(columns.candidates("dialogue", [name])) and (long or are_dialogues(cells))
+
+    return id_column([name for name in names if not is_spoken(name)], columns)
