@@ -18,6 +18,8 @@ from test_cluster_launch import ROOT, reached, saved, starts
 
 pytestmark = pytest.mark.slow
 
+# Under pgid, as under the usual cgroup, no signal from Slurm reaches the training processes: each
+# is a process group of its own.
 CONFIGURATION = """
 ClusterName=test
 SlurmctldHost={host}(127.0.0.1)
@@ -30,7 +32,7 @@ StateSaveLocation={home}/state
 SlurmdSpoolDir={home}/spool
 SlurmctldPidFile={home}/slurmctld.pid
 SlurmdPidFile={home}/slurmd.pid
-ProctrackType=proctrack/linuxproc
+ProctrackType=proctrack/pgid
 SelectType=select/cons_tres
 SchedulerParameters=sched_interval=2
 SlurmdParameters=config_overrides
