@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import platform
+import string
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:  # recipes name precisions, and must not wait for torch
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
 DecodePrecision = Literal[Precision, "int8"]
 
+DEVICES = Path("/dev")
 CPU_MEMORY = 16 * 2**30  # batches on a CPU are sized as for a GPU with this much
 
 
@@ -23,6 +25,35 @@ def default_device() -> torch.device:
     import torch
 
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def refuse_unusable_gpus() -> None:
+    """Before training, which would otherwise spend a GPU's hours on the CPU."""
+    import torch
+
+    if torch.cuda.is_available() or not _was_given_gpus():
+        return
+    try:
+        torch.cuda.init()
+    except (RuntimeError, AssertionError) as error:  # the second is a build's without CUDA
+        reason = str(error).partition("\n")[0].partition(". ")[0].rstrip(".")
+        raise UserError(
+            f"This job has a GPU, but torch {torch.__version__} cannot use it ({reason}). Install "
+            "a build of torch for the CUDA version that nvidia-smi shows, or update the driver. "
+            "To train on the CPU, set CUDA_VISIBLE_DEVICES to nothing, or ask Slurm for no GPU."
+        ) from error
+
+
+def _was_given_gpus() -> bool:
+    import torch
+
+    if os.environ.get("ACCELERATE_USE_CPU", "").lower() in ("1", "true"):
+        return False
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return visible.startswith((*string.digits, "GPU-", "MIG-"))
+    if "SLURM_JOB_ID" in os.environ:  # the node's other GPUs are not this job's
+        return os.environ.get("SLURM_GPUS_ON_NODE", "0") != "0"
+    return bool(torch.version.cuda) and any(DEVICES.glob("nvidia[0-9]*"))
 
 
 def resolve_precision(precision: str, device: torch.device) -> str:

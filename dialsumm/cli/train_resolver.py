@@ -4,6 +4,7 @@ import argparse
 import logging
 from pathlib import Path
 
+from dialsumm import hardware
 from dialsumm.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("--steps must be at least 1.")
     if args.out.exists() and (args.out.is_file() or any(args.out.iterdir())):
         raise UserError(f"{args.out} is in use. Remove it, or give --out a new folder.")
+    hardware.refuse_unusable_gpus()
     out = args.out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     corpora = [read_corpus(path) for path in args.data]

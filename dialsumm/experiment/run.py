@@ -25,6 +25,7 @@ def run_recipe(recipe: Recipe) -> RunFolder | None:
     """The first process gets the run's folder."""
     if launcher.is_spare():
         return None
+    hardware.refuse_unusable_gpus()
     folder = RunFolder(Path(recipe.output_dir).expanduser())
     accelerator = start_accelerator(recipe.train.precision)
     # What is held is let go last, so that the other processes need not wait to hear of a failure.
