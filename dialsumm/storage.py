@@ -14,7 +14,11 @@ from safetensors import SafetensorError
 from dialsumm.errors import UserError
 from dialsumm_eval.errors import first_line
 
-FORMAT = 1
+FORMAT = 2  # added the turns' roles to run.json and trials.json, and the overlap to metrics.json
+
+
+class LaterFormatError(UserError):
+    pass
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:
@@ -28,7 +32,9 @@ def read_record(path: Path) -> dict[str, Any]:
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path} is missing or damaged ({first_line(error)}).") from error
     if newer:
-        raise UserError(f"{path} was written by a later version of dialsumm. Upgrade to open it.")
+        raise LaterFormatError(
+            f"{path} was written by a later version of dialsumm. Upgrade to open it."
+        )
     return record
 
 

@@ -1,5 +1,6 @@
 import logging
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 import tiny
 from dialsumm.cli import main
+from dialsumm.models.backbone import Backbone
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -70,6 +72,18 @@ def trained(bart, tmp_path_factory):
     length = "train.max_steps=250 train.validate_every=250 train.batch_size=8 decode.max_tokens=80"
     tiny.train("sample/bart", bart, output, "data.max_train=24", "train.lr=8e-3", *length.split())
     return output
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    """A copy of the release's runs, as the working directory."""
+    monkeypatch.chdir(home := shutil.copytree(tiny.STORED, tmp_path / "stored"))
+    return home
+
+
+@pytest.fixture
+def untrainable(monkeypatch):
+    monkeypatch.setattr(Backbone, "forward", lambda *_: pytest.fail("trained again"))
 
 
 @pytest.fixture

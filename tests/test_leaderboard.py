@@ -158,7 +158,7 @@ def test_damaged_and_unfinished_runs_are_named_and_the_rest_shown(cli, copy, tmp
     damage = {
         "metrics.json": ["{", '{"format": 1, "test": 3}', metrics.replace('"rouge1"', '"r"', 1)],
         "recipe.yaml": ["seed: ["],
-        "run.json": ['{"format": 1, "starts": [3]}', '{"format": 2}'],
+        "run.json": ['{"format": 1, "starts": [3]}', '{"format": 99}'],
         "predictions/test.final.report.json": ["[]"],
         "predictions/test.final.txt": ["one line\n"],
         "predictions/examples.json": ['{"format": 1}'],

@@ -12,10 +12,8 @@ from scipy.stats import binomtest
 import tiny
 from dialsumm.data.tokens import FIRST_TURN
 from dialsumm.experiment.example_file import FILE, ExampleFile
-from dialsumm.experiment.examples import store_examples
-from dialsumm.experiment.folder import RunFolder
-from dialsumm.models.card import Card
-from dialsumm.models.model import Abstractive, Extractive
+from dialsumm.experiment.examples import collect_examples
+from dialsumm.models.model import Abstractive
 from dialsumm.training.processes import start_accelerator
 
 TEST = tiny.SAMPLE / "en" / "test.jsonl"
@@ -32,10 +30,11 @@ def test_the_stored_weights_are_those_that_scale_the_states(pretrained, tmp_path
         replace(dialogues[0], turns=(dialogues[0].turns[0], changed, *dialogues[0].turns[2:]))
     ]
     inputs += dialogues[1:]
-    model, folder = Abstractive(network), RunFolder(tmp_path)
-    store_examples(start_accelerator("fp32"), model, ["user", "agent"], dialogues, inputs, folder)
+    model, roles = Abstractive(network), ["user", "agent"]
+    stored = collect_examples(start_accelerator("fp32"), model, roles, dialogues, inputs)
+    (tmp_path / FILE).write_text(stored.model_dump_json(), "utf-8")
 
-    *examples, empty = ExampleFile.read(folder.predictions / FILE).examples("agent")
+    *examples, empty = ExampleFile.read(tmp_path / FILE).examples("agent")
     assert [each.rewritten for each in examples] == [{1: "Other words."}, {}, {}]
     assert examples[0].turns[1][1] == dialogues[0].turns[1].text
     assert empty.weights == {"user": [], "agent": []}
@@ -130,8 +129,7 @@ def test_a_runs_dialogues_reach_the_page_and_the_sheet(cli, tmp_path):
         tiny.train("sample/bart", "null", tmp_path / name, f"model.backbone={name}", f"name={name}")
         for name in ("lead3", "longest")
     ]
-    lead3, dialogues = Extractive(Card(model={"backbone": "lead3"})), DIALOGUES[:4]
-    store_examples(start_accelerator("fp32"), lead3, ["final"], dialogues, dialogues, runs[0])
+    dialogues = DIALOGUES[:4]
     paths = [run.path for run in runs]
 
     cli("judge", "export", *paths, "--out", tmp_path / "sheet.csv")

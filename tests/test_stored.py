@@ -2,35 +2,16 @@
 
 import json
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
 import dialsumm
 import tiny
 from dialsumm.experiment.results import write_leaderboard
-from dialsumm.models.backbone import Backbone
+from tiny import STORED, contents
 
-STORED = Path(__file__).parent / "stored" / "format-1"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())
 COMMANDS = EXPECTED["commands"]
-
-
-@pytest.fixture
-def stored(tmp_path, monkeypatch):
-    """A copy, as the working directory."""
-    monkeypatch.chdir(home := shutil.copytree(STORED, tmp_path / "stored"))
-    return home
-
-
-@pytest.fixture
-def untrainable(monkeypatch):
-    monkeypatch.setattr(Backbone, "forward", lambda *_: pytest.fail("trained again"))
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def test_they_are_small_and_name_no_machines_folders():

@@ -200,7 +200,7 @@ def test_summarize_and_score_give_the_runs_own_figures(cli, trained, tmp_path):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("dialsumm.json", '{"format": 2}', "later version"),
+        ("dialsumm.json", '{"format": 99}', "later version"),
         ("dialsumm.json", "{", "damaged"),
         ("dialsumm.json", '{"format": 1, "roles": 3}', "damaged"),
         ("model.safetensors", "half", "Cannot load the model"),

@@ -21,6 +21,7 @@ from dialsumm.experiment import evaluation
 from dialsumm.models.backbone import Backbone
 from dialsumm.settings.training import TrainSettings
 from dialsumm.training.optimizers import make_optimizer, schedule
+from tiny import contents
 
 EVERY_STEP = ["train.log_every=1", "train.checkpoint_minutes=0"]
 
@@ -31,10 +32,6 @@ def weights(run):
 
 def saved_steps(run):
     return sorted(int(path.name[5:]) for path in run.glob("checkpoints/step-*"))
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def test_one_batch_two_passes_and_two_ranks_give_the_gradient_of_transformers(bart, tmp_path):

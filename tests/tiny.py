@@ -6,6 +6,7 @@ import re
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import torch
 from accelerate.state import AcceleratorState
@@ -32,6 +33,7 @@ from dialsumm.experiment.tasks import training_choices
 from dialsumm.models.card import Card
 from dialsumm.models.model import create
 
+STORED = Path(__file__).parent / "stored" / "format-1"  # runs that a release wrote
 ENGLISH = read(SAMPLE / "en" / "train.jsonl")
 CHINESE = read(SAMPLE / "zh" / "train.jsonl")
 SUPPORT = [dialogue for dialogue in ENGLISH if "user" in dialogue.summaries]
@@ -174,6 +176,10 @@ def train(name, pretrained, output, *more):
 
 def metrics(output):
     return json.loads((output / "metrics.json").read_bytes())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
 def free_port():

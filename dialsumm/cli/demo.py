@@ -16,10 +16,11 @@ def run(args: argparse.Namespace) -> None:
     from dialsumm.data.splits import load_splits
     from dialsumm.experiment.loading import load
     from dialsumm.experiment.recipe import load_recipe
-    from dialsumm.experiment.results import write_leaderboard
+    from dialsumm.experiment.results import check_out, write_leaderboard
     from dialsumm.experiment.run import run_recipe
     from dialsumm_eval.leaderboard import render_text
 
+    check_out(board := args.out / "leaderboard")
     folders = [args.out / Path(name).name for name in RECIPES]
     for name, folder in zip(RECIPES, folders, strict=True):
         recipe = load_recipe(name, [*args.overrides, f"output_dir={folder}"])
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
             if role in dialogue.summaries:
                 print(f"  {role} summary: {summarizer.summarize(dialogue, role)[0]}")
 
-    boards, page = write_leaderboard(folders, args.out / "leaderboard")
+    boards, page = write_leaderboard(folders, board)
     print(f"\n{render_text(boards)}\n")
     print("The sample is small and model-written: these scores show the pipeline, not a result.")
     print(f"Leaderboard: {page}")

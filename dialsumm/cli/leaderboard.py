@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from dialsumm.cli.outside import read_outputs
-    from dialsumm.experiment.results import write_leaderboard
+    from dialsumm.experiment.results import check_out, write_leaderboard
     from dialsumm_eval.leaderboard import render_text
     from dialsumm_eval.leaderboard.page import EXAMPLES
 
@@ -45,6 +45,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError(
             f"--{min(options).replace('_', '-')} is for --predictions: runs are never scored again."
         )
+    check_out(args.out)  # before the scoring, which can be long
     scorer, groups = Scorer(**options), zip(args.predictions, args.references, strict=True)
     outputs = [
         each for files, references in groups for each in read_outputs(files, references, args)

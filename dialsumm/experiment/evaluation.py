@@ -11,8 +11,8 @@ from typing import Any
 from accelerate import Accelerator
 
 from dialsumm import storage
-from dialsumm.data.splits import fingerprint
 from dialsumm.dialogue import Dialogue
+from dialsumm.experiment.fingerprints import TrainingSet, fingerprint
 from dialsumm.experiment.objective import SUMMARIZER_SCORES
 from dialsumm.experiment.tasks import Task, tasks_for
 from dialsumm.models.model import Model, Summary
@@ -87,7 +87,9 @@ def store_predictions(folder: Path, split: str, outputs: Mapping[str, Outputs]) 
     storage.write_text(folder / f"{split}.jsonl", "".join(lines))
 
 
-def describe(entry: str, outputs: Outputs, reports: Sequence[Report]) -> dict[str, Any]:
+def describe(
+    entry: str, outputs: Outputs, reports: Sequence[Report], seen: TrainingSet
+) -> dict[str, Any]:
     """The best checkpoint's report, each kept checkpoint's scores, and what was cut."""
     cut = sum(summary.cut for summary in outputs.summaries)
     too_long = sum(summary.too_long for summary in outputs.summaries)
@@ -97,8 +99,10 @@ def describe(entry: str, outputs: Outputs, reports: Sequence[Report]) -> dict[st
             "%d summaries at decode.max_tokens.",
             *(len(outputs.tasks), entry, too_long, cut),
         )
+    dialogues = [task.dialogue for task in outputs.tasks]
     return reports[0].to_dict() | {
-        "dialogues": fingerprint(task.dialogue for task in outputs.tasks),
+        "dialogues": fingerprint(dialogues),
+        "overlap": seen.overlap(dialogues),
         "checkpoint_scores": [report.scores for report in reports],
         "cut_dialogues": too_long,
         "cut_summaries": cut,

@@ -7,26 +7,24 @@ from typing import Any
 import torch
 from accelerate import Accelerator
 
-from dialsumm import hardware, storage
+from dialsumm import hardware
 from dialsumm.data.batching import by_length
 from dialsumm.data.tokens import FIRST_TURN
 from dialsumm.dialogue import Dialogue
-from dialsumm.experiment.example_file import FILE, ExampleFile
-from dialsumm.experiment.folder import RunFolder
+from dialsumm.experiment.example_file import ExampleFile
 from dialsumm.experiment.tasks import Task, tasks_for
 from dialsumm.models.model import Abstractive, Model
 from dialsumm.models.rac import turn_weights
-from dialsumm.training.processes import from_first, map_shared
+from dialsumm.training.processes import map_shared
 
 
-def store_examples(
+def collect_examples(
     accelerator: Accelerator,
     model: Model,
     roles: Sequence[str],
     dialogues: Sequence[Dialogue],
     inputs: Sequence[Dialogue],
-    folder: RunFolder,
-) -> None:
+) -> ExampleFile:
     """On all processes. `inputs` are the dialogues after any rewriting."""
     stored = list(map(_record, dialogues, inputs))
     order = {
@@ -41,8 +39,7 @@ def store_examples(
         found = map_shared(accelerator, weigh, [Task(inputs[n], role) for n, role in asked])
         for (number, role), weights in zip(asked, found, strict=True):
             stored[number]["weights"][role] = weights
-    content = ExampleFile.model_validate({"dialogues": stored, "order": order}).model_dump_json()
-    from_first(accelerator, lambda: storage.write_text(folder.predictions / FILE, content))
+    return ExampleFile.model_validate({"dialogues": stored, "order": order})
 
 
 def _record(dialogue: Dialogue, read: Dialogue) -> dict[str, Any]:

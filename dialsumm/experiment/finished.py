@@ -1,7 +1,8 @@
 """A finished run, read as entries of a leaderboard. Only its recipe and scores must be there."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from statistics import fmean
 from typing import Any, Self
@@ -11,9 +12,11 @@ from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationErro
 from dialsumm import storage
 from dialsumm.errors import UserError
 from dialsumm.experiment.example_file import FILE, ExampleFile
-from dialsumm.experiment.folder import INCIDENTAL, RunFolder
+from dialsumm.experiment.fingerprints import digest
+from dialsumm.experiment.folder import INCIDENTAL, RunFolder, scored_split
 from dialsumm.experiment.objective import MEAN, objectives
 from dialsumm.experiment.recipe import Recipe, load_recipe
+from dialsumm.experiment.record import RunRecord
 from dialsumm_eval import InputError, Report
 from dialsumm_eval.errors import first_line
 from dialsumm_eval.leaderboard import Entry, Texts, Training
@@ -23,6 +26,8 @@ log = logging.getLogger(__name__)
 
 METHODS = "rac", "both", "iur", "coref", "salience"
 NO_SETTINGS = INCIDENTAL | {"name", "seed", "eval"}
+
+_UNKNOWN = RunRecord(data={}, starts=[])
 
 Scores = dict[str, FiniteFloat]
 
@@ -56,6 +61,7 @@ class _Details(BaseModel):
     intervals: dict[str, tuple[FiniteFloat, FiniteFloat]]
     breakdowns: dict[str, dict[str, _Group]]
     checkpoint_scores: list[Scores]
+    overlap: int | None = None  # format 1 did not count it
     renamed: _Renamed | None = None
 
 
@@ -106,28 +112,27 @@ class FinishedRun:
         if not folder.metrics.exists():
             raise UserError(f"{folder.path} is not finished.")
         self.folder, self.name, self.note = folder, name, note
-        record = storage.read_record(folder.record) if folder.record.exists() else {}
+        self.record = RunRecord.read(folder.record) if folder.record.exists() else _UNKNOWN
         self.recipe = recipe = load_recipe(str(folder.recipe))
         if recipe.rewriter:
             raise UserError(f"{folder.path} holds a rewriter, which writes no summaries.")
         self.settings = _settings(recipe)
+        used = (f"{each.processes} × {each.hardware}" for each in self.record.starts)
+        self.hardware = " and ".join(dict.fromkeys(each.removeprefix("1 × ") for each in used))
+        metrics = storage.read_record(folder.metrics)
+        self.split = scored_split(metrics)
         try:
-            reading = folder.record
-            self.hashes = {split: str(digest) for split, digest in record.get("data", {}).items()}
-            used = ("{processes} × {hardware}".format(**each) for each in record.get("starts", ()))
-            self.hardware = " and ".join(dict.fromkeys(each.removeprefix("1 × ") for each in used))
-            reading = folder.metrics
-            self.metrics = _Metrics.model_validate(storage.read_record(reading))
+            self.metrics = _Metrics.model_validate(metrics)
             self.objective = objectives(self.metrics.model_dump(include={"training"})).get(MEAN)
             self.entries = list(map(self._entry, self.metrics.scores))
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise UserError(f"{reading} is damaged ({_gist(error)}).") from error
+            raise UserError(f"{folder.metrics} is damaged ({_gist(error)}).") from error
 
     @property
     def validation(self) -> tuple[str, str]:
         """What its validation scores are of."""
-        data = self.recipe.data
-        return ", ".join(data.roles), self.hashes.get("validation", f"{data.name} {data.max_eval}")
+        data, hashes = self.recipe.data, self.record.data
+        return ", ".join(data.roles), hashes.get("validation", f"{data.name} {data.max_eval}")
 
     def remarks(self) -> Iterator[str]:
         """On what a table of scores does not show."""
@@ -144,11 +149,12 @@ class FinishedRun:
         [model] = [each for each in self.metrics.training if role in each.roles]
         network = recipe.model.backbone, recipe.model.pretrained
         return Entry(
-            **details.model_dump(exclude={"checkpoint_scores", "renamed"}),
+            **details.model_dump(exclude={"checkpoint_scores", "overlap", "renamed"}),
+            overlap=details.overlap if model.step else None,
             system=recipe.name,
             source=self.name,
             dataset=recipe.data.name,
-            split=recipe.eval.split,
+            split=self.split,
             role=role,
             scores=self.metrics.scores[role],
             report=self._report(role, details),
@@ -156,13 +162,21 @@ class FinishedRun:
             checkpoints=len(details.checkpoint_scores),
             seed=recipe.seed,
             settings=self.settings,
-            family=repr((*network, recipe.data.max_train, self.hashes.get("train"))),
+            search=self._search(model),
+            family=repr((*network, recipe.data.max_train, self.record.data.get("train"))),
             additions=[name for name in METHODS if getattr(recipe, name)],
             training=Training(
                 *(model.step, model.seconds, self.hardware, len(model.roles)),
                 *(self._curve, self.validation),
             ),
         )
+
+    def _search(self, model: _Model) -> dict[str, Any]:
+        used = self.recipe.decode.model_dump(exclude={"batch_tokens"})
+        if self.record.starts:
+            used["precision"] = self.record.starts[-1].decode_precision
+        used |= model.tuning[0].decode if model.tuning else {}
+        return {f"decode.{key}": value for key, value in used.items()}
 
     @cached_property
     def _curve(self) -> list[Checkpoint]:
@@ -177,7 +191,7 @@ class FinishedRun:
         ]
 
     def _report(self, role: str, details: _Details) -> Report | None:
-        path = self.folder.predictions / f"{self.recipe.eval.split}.{role}.report.json"
+        path = self.folder.predictions / f"{self.split}.{role}.report.json"
         if not path.exists():
             return None
         try:
@@ -193,7 +207,7 @@ class FinishedRun:
         return None
 
     def _texts(self, role: str, count: int) -> Texts:
-        path, summaries = self.folder.predictions / f"{self.recipe.eval.split}.{role}.txt", []
+        path, summaries = self.folder.predictions / f"{self.split}.{role}.txt", []
         try:
             if path.exists():
                 summaries = path.read_bytes().decode().split("\n")[:-1]
@@ -213,6 +227,22 @@ class FinishedRun:
         except UserError as error:
             self.note(str(error))
             return None
+
+
+def tell_roles_apart(runs: Iterable[FinishedRun]) -> None:
+    """Where runs gave the turns of the same text other roles, that becomes one of their settings.
+
+    They still share a table. A run of format 1 has no record of its roles, and so no say.
+    """
+    alike = defaultdict(list)
+    for run in runs:
+        if run.record.roles:
+            alike[tuple(run.record.data.values())].append(run)
+    for group in alike.values():
+        digests = [digest(run.record.roles.values())[:6] for run in group]
+        if len(set(digests)) > 1:
+            for run, each in zip(group, digests, strict=True):
+                run.settings["turns' roles"] = each
 
 
 def _settings(recipe: Recipe) -> dict[str, Any]:

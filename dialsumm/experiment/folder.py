@@ -9,15 +9,23 @@ from typing import Any
 
 from dialsumm import locks, storage
 from dialsumm.errors import UserError
+from dialsumm.experiment.fingerprints import Fingerprints
 from dialsumm.experiment.recipe import Recipe, load_recipe
+from dialsumm.experiment.record import RECORD, RunRecord, Start, is_run
 
 PACKAGES = ("dialsumm", "torch", "transformers", "accelerate")
+WRITTEN = (
+    *(RECORD, "recipe.yaml", "metrics.json", "curves*.jsonl", "wandb.json"),
+    *("predictions", "model", "rewriter", "checkpoints"),
+)
 
-# These may change between the starts of one run. The data's hashes stand in for its path.
+PATHS = {f"data.{key}" for key in ("path", "train", "validation", "test")}
+# These may change between the starts of one run. The data's hashes stand in for its paths.
 INCIDENTAL = {
     "output_dir",
     "wandb",
-    *(f"data.{key}" for key in ("path", "summaries", "format", "encoding", "sheet")),
+    *PATHS,
+    *(f"data.{key}" for key in ("summaries", "format", "encoding", "sheet")),
     "train.micro_batch_tokens",
     "train.log_every",
     "train.checkpoint_minutes",
@@ -37,7 +45,7 @@ class RunFolder:
 
     @property
     def record(self) -> Path:
-        return self.path / "run.json"
+        return self.path / RECORD
 
     @property
     def metrics(self) -> Path:
@@ -64,19 +72,28 @@ class RunFolder:
         return self.path / f"{name}.jsonl"
 
     def stored_recipe(self) -> Recipe:
-        storage.read_record(self.record)  # refuses a later format
+        RunRecord.read(self.record)  # refuses a later format
         return load_recipe(str(self.recipe))
 
     def is_finished(self, recipe: Recipe) -> bool:
         """A run that was scored on the validation set may still go on to the test set."""
         if not self.metrics.exists():
             return False
-        splits = self.stored_recipe().eval.split, recipe.eval.split
+        splits = scored_split(storage.read_record(self.metrics)), recipe.eval.split
         return splits != ("validation", "test") or not (self.path / "checkpoints").exists()
+
+    def training(self, roles: list[str]) -> dict[str, Any]:
+        """What a finished run recorded of this model. A rewriter's record names no roles."""
+        models = storage.read_record(self.metrics)["training"]
+        return next(each for each in models if each.get("roles", roles) == roles)
 
     def check_recipe(self, recipe: Recipe) -> None:
         """Refuse a folder that holds anything but this run, or a start that saved nothing."""
-        if self._has_work():
+        if not is_run(self.path):
+            if found := [path.name for pattern in WRITTEN for path in self.path.glob(pattern)]:
+                damage = ", or whose run.json is damaged" * self.record.exists()
+                raise self._taken(f"{', '.join(found)}, which no dialsumm run wrote{damage}")
+        elif self._has_work():
             before, now = self.stored_recipe().flat(), recipe.flat()
             free = INCIDENTAL if self.is_finished(recipe) else INCIDENTAL | MENDABLE
             changes = [
@@ -86,35 +103,37 @@ class RunFolder:
             ]
             if changes:
                 raise self._taken(f"a run of another recipe. They differ in {', '.join(changes)}")
-        elif not self.record.exists():
-            ours = (self.recipe, self.metrics, self.predictions, self.rewriter, self.path / "model")
-            more = (self.path / "checkpoints", *self.path.glob("curves*.jsonl"))
-            if found := [path.name for path in (*ours, *more) if path.exists()]:
-                raise self._taken(f"{', '.join(found)}, which no dialsumm run wrote")
 
-    def check_data(self, recipe: Recipe, hashes: dict[str, str]) -> None:
-        if self._has_work():
-            before = storage.read_record(self.record)["data"]
-            fixed = [split for split in hashes if split != "test" or self.is_finished(recipe)]
-            if changed := [split for split in fixed if before[split] != hashes[split]]:
-                raise self._taken(f"a run on other data: data.path gives another {changed[0]} set")
+    def check_data(self, recipe: Recipe, hashes: Fingerprints) -> None:
+        if not self._has_work():
+            return
+        before, finished = RunRecord.read(self.record), self.is_finished(recipe)
+        for split in (split for split in hashes.data if split != "test" or finished):
+            if before.data.get(split) != hashes.data[split]:
+                raise self._taken(f"a run on other data: its {split} set was another")
+            if before.roles and before.roles.get(split) != hashes.roles[split]:
+                raise self._taken(f"a run on other data: its {split} set's turns had other roles")
+
+    def knows_roles(self) -> bool:
+        """Format 1 has no record of them, so `check_data` can compare only the text."""
+        return not self._has_work() or bool(RunRecord.read(self.record).roles)
 
     @contextmanager
-    def claimed(self, recipe: Recipe, hashes: dict[str, str], **setting: Any) -> Iterator[None]:
-        """Hold the folder, and note what runs in it."""
+    def claimed(self, recipe: Recipe, hashes: Fingerprints) -> Iterator[None]:
+        """Hold the folder. It is checked again, as another command may have just let it go."""
         self.path.mkdir(parents=True, exist_ok=True)
         with locks.first_free([self.path / ".lock"]) as free:
             if not free:
                 raise self._taken("a run that is going on now")
             self.check_recipe(recipe)
             self.check_data(recipe, hashes)
-            starts = storage.read_record(self.record)["starts"] if self._has_work() else []
-            if not self.is_finished(recipe):
-                storage.remove(self.metrics)
-            starts.append({"versions": _versions(), **setting})
-            storage.write_record(self.record, {"data": hashes, "starts": starts})
-            storage.write_text(self.recipe, recipe.to_yaml())
             yield
+
+    def note_start(self, recipe: Recipe, hashes: Fingerprints, setting: dict[str, Any]) -> None:
+        starts = RunRecord.read(self.record).starts if self._has_work() else []
+        starts.append(Start(versions=_versions(), **setting))
+        storage.write_record(self.record, RunRecord(**hashes._asdict(), starts=starts).model_dump())
+        storage.write_text(self.recipe, recipe.to_yaml())
 
     def _has_work(self) -> bool:
         saved = ("metrics.json", "model", "rewriter/model", "*/step-*", "*/*/step-*")
@@ -125,6 +144,10 @@ class RunFolder:
 
     def _taken(self, by: str) -> UserError:
         return UserError(f"{self.path} holds {by}. Set another output_dir.")
+
+
+def scored_split(metrics: dict[str, Any]) -> str:
+    return "validation" if "validation" in metrics else "test"
 
 
 def _versions() -> dict[str, str | None]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from dialsumm import storage
 from dialsumm.errors import UserError
-from dialsumm.experiment.finished import FinishedRun
+from dialsumm.experiment.finished import FinishedRun, tell_roles_apart
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.trials import LEDGER, read_sweep, sweeps_among
 from dialsumm_eval import leaderboard
-from dialsumm_eval.leaderboard import Board, Entry, Sweep
+from dialsumm_eval.leaderboard import Board, Entry, Sweep, files
 from dialsumm_eval.leaderboard.page import EXAMPLES
 from dialsumm_eval.tables import table
 
@@ -26,6 +26,7 @@ def write_leaderboard(
     examples: int = EXAMPLES,
 ) -> tuple[list[Board], Path]:
     """From every run and sweep at or below `paths`. What cannot be shown is named, and left out."""
+    check_out(out)
     found = _find(paths)
     root = Path(os.path.commonpath([path.parent for path in found] or [Path.cwd()]))
     problems: list[str] = []
@@ -44,6 +45,7 @@ def write_leaderboard(
                 runs.append(FinishedRun(RunFolder(path), path.relative_to(root).as_posix(), note))
         except (UserError, OSError) as error:
             note(str(error))
+    tell_roles_apart(runs)
     entries = [*(entry for run in runs for entry in run.entries), *outside]
     sweeps = [sweep for sweep in (*sweeps, *sweeps_among(runs)) if sweep.parameters]
     if not (entries or sweeps):
@@ -51,14 +53,22 @@ def write_leaderboard(
 
     boards = leaderboard.arrange(entries, baseline)
     written = {
-        "index.html": leaderboard.render_page(boards, sweeps, problems, examples),
-        "scores.csv": leaderboard.render_csv(boards),
-        "scores.md": leaderboard.render_markdown(boards),
-        "scores.tex": leaderboard.render_latex(boards),
+        files.PAGE: leaderboard.render_page(boards, sweeps, problems, examples),
+        files.CSV: leaderboard.render_csv(boards),
+        files.MARKDOWN: leaderboard.render_markdown(boards),
+        files.LATEX: leaderboard.render_latex(boards),
     }
     for name, text in written.items():
         storage.write_text(out / name, text)
-    return boards, out / "index.html"
+    return boards, out / files.PAGE
+
+
+def check_out(out: Path) -> None:
+    """A leaderboard replaces only an earlier one."""
+    if foreign := files.foreign_files(out):
+        raise UserError(
+            f"{out} holds {', '.join(foreign)}, which no leaderboard wrote. Give another --out."
+        )
 
 
 def describe_run(folder: RunFolder) -> str:

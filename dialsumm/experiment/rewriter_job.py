@@ -13,6 +13,7 @@ from dialsumm import hardware, storage
 from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, load_splits
 from dialsumm.errors import UserError
+from dialsumm.experiment.fingerprints import Fingerprints, TrainingSet
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.objective import REWRITER_SCORES
 from dialsumm.experiment.recipe import Recipe
@@ -20,7 +21,7 @@ from dialsumm.experiment.tracking import Tracker
 from dialsumm.rewriting import scores
 from dialsumm.rewriting.edits import Edit, splice
 from dialsumm.rewriting.network import Example
-from dialsumm.rewriting.pairs import SOURCES, Pair, PairSplits, fingerprint, load_pairs
+from dialsumm.rewriting.pairs import SOURCES, Pair, PairSplits, load_pairs
 from dialsumm.rewriting.reductions import make_pairs
 from dialsumm.rewriting.rewriter import Rewriter
 from dialsumm.rewriting.usage import Usage
@@ -39,6 +40,7 @@ class RewriterJob:
     rewriter: Rewriter
     training: dict[str, Any]
     outputs: list[str]
+    overlap: dict[str, int]
 
     def __init__(self, recipe: Recipe, folder: RunFolder, dialogues: Splits | None = None) -> None:
         """Pairs are read from a set of them, or else made from the recipe's dialogues or these."""
@@ -51,18 +53,17 @@ class RewriterJob:
             self.pairs = load_pairs(recipe.data)
         else:
             self.pairs = _made_from(dialogues or load_splits(recipe.data), self.settings)
-        self.hashes = {split: fingerprint(pairs) for split, pairs in self.pairs.items()}
+        self.hashes = Fingerprints.of(self.pairs)
 
     def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
+        self.overlap = TrainingSet(self.pairs["train"]).overlaps(self.pairs, "pairs")
         self.train(accelerator, tracker)
         self.outputs = self._rewrite(self.pairs[self.recipe.eval.split])
 
     def train(self, accelerator: Accelerator, tracker: Tracker) -> None:
         """On all processes. The first saves the rewriter."""
-        self.accelerator, recipe, validation = accelerator, self.recipe, self.pairs["validation"]
-        set_seed(recipe.seed)
-        model = recipe.model.pretrained, recipe.model.dropout
-        self.rewriter = rewriter = Rewriter.create(self.settings, self.pairs["train"], *model)
+        self.accelerator, validation = accelerator, self.pairs["validation"]
+        self.rewriter = rewriter = self._create()
         self._fit(tracker)
 
         found = self._edits(validation)
@@ -73,6 +74,14 @@ class RewriterJob:
                 "It needs more dialogues, or more epochs.",
                 len(validation),
             )
+        from_first(accelerator, lambda: rewriter.save(self.folder.path / "model"))
+
+    def export_again(self, accelerator: Accelerator, roles: list[str]) -> None:
+        """A finished run's rewriter, with the weights and the threshold that it was scored with."""
+        rewriter, record = self._create(), self.folder.training(roles)
+        best = best_weights(self.folder.path / "checkpoints", record["best"][0]["step"])
+        load_weights(rewriter.network, best)
+        rewriter.threshold = record["threshold"]
         from_first(accelerator, lambda: rewriter.save(self.folder.path / "model"))
 
     def score(self) -> dict[str, Any]:
@@ -87,7 +96,17 @@ class RewriterJob:
             tested[kind] = scores.score(pairs, outputs)
             unchanged[kind] = scores.score(pairs, [pair.turn.text for pair in pairs])
         training = [{**self.training, "threshold": self.rewriter.threshold}]
-        return {split: tested, "unchanged": unchanged, "training": training}
+        return {
+            split: tested,
+            "unchanged": unchanged,
+            "overlap": self.overlap,
+            "training": training,
+        }
+
+    def _create(self) -> Rewriter:
+        set_seed(self.recipe.seed)
+        model = self.recipe.model.pretrained, self.recipe.model.dropout
+        return Rewriter.create(self.settings, self.pairs["train"], *model)
 
     def _fit(self, tracker: Tracker) -> None:
         recipe, network, pairs = self.recipe, self.rewriter.network, self.pairs["train"]

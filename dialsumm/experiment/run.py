@@ -10,7 +10,8 @@ from accelerate import Accelerator
 
 from dialsumm import hardware, storage
 from dialsumm.errors import UserError
-from dialsumm.experiment.folder import RunFolder
+from dialsumm.experiment.exports import can_export, missing_models
+from dialsumm.experiment.folder import PATHS, RunFolder
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.experiment.rewriter_job import RewriterJob
 from dialsumm.experiment.summarizer_job import SummarizerJob
@@ -40,9 +41,16 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
     from_first(accelerator, lambda: folder.check_recipe(recipe))
     job = RewriterJob(recipe, folder) if recipe.rewriter else SummarizerJob(recipe, folder)
     from_first(accelerator, lambda: folder.check_data(recipe, job.hashes))
+    if first and not folder.knows_roles():
+        log.warning(
+            "%s was begun before turns' roles were recorded. If you have changed them since, set "
+            "another output_dir.",
+            folder.path,
+        )
 
     if from_first(accelerator, lambda: folder.is_finished(recipe)):
         log.info("%s is finished already.", folder.path)
+        _export_again(accelerator, job, held)
         tracker = held.enter_context(tracking(recipe, folder, first))
         from_first(accelerator, lambda: tracker.finish(storage.read_record(folder.metrics)))
         return
@@ -51,7 +59,11 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
     precisions = {key: setting[key] for key in ("train_precision", "decode_precision")}
     _check_alike(accelerator, recipe.flat() | precisions | {"their data": job.hashes})
     if first:
-        held.enter_context(folder.claimed(recipe, job.hashes, **setting))
+        held.enter_context(folder.claimed(recipe, job.hashes))
+    # A run that was scored on validation stays that run until it has its test scores.
+    scored = folder.metrics.exists()
+    if first and not scored:
+        folder.note_start(recipe, job.hashes, setting)
     wait_for_all(accelerator)
     if not all(from_each(accelerator, folder.record.exists())):
         raise UserError(f"Not every node sees {folder.path}. Set output_dir to a shared folder.")
@@ -62,9 +74,32 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
     )
     job.work(accelerator, tracker)
     if first:
-        storage.write_record(folder.metrics, metrics := job.score())
+        metrics = job.score()
+        if scored:
+            folder.note_start(recipe, job.hashes, setting)
+        storage.write_record(folder.metrics, metrics)
         tracker.finish(metrics)
     wait_for_all(accelerator)
+
+
+def _export_again(
+    accelerator: Accelerator, job: RewriterJob | SummarizerJob, held: ExitStack
+) -> None:
+    """The models of a finished run that have been deleted. Its scores stay as they are."""
+    recipe, folder = job.recipe, job.folder
+
+    def deleted() -> list[list[str]]:
+        missing = missing_models(folder, recipe)
+        possible = [roles for roles in missing if can_export(folder, recipe, roles)]
+        if possible != missing:
+            log.warning("Its model is gone, and so are the files to export it from.")
+        if possible:
+            held.enter_context(folder.claimed(recipe, job.hashes))
+        return possible
+
+    for roles in from_first(accelerator, deleted):
+        job.export_again(accelerator, roles)
+        log.info("Exported %s again.", folder.model(recipe, roles))
 
 
 def _setting(accelerator: Accelerator, recipe: Recipe) -> dict[str, Any]:
@@ -80,7 +115,7 @@ def _setting(accelerator: Accelerator, recipe: Recipe) -> dict[str, Any]:
 
 def _check_alike(accelerator: Accelerator, facts: dict[str, Any]) -> None:
     """Each node is started by a command of its own, and may read its own copy of the data."""
-    first, *others = from_each(accelerator, facts | {"data.path": None})
+    first, *others = from_each(accelerator, facts | dict.fromkeys(PATHS))
     for other in others:
         if keys := [key for key in first | other if first.get(key) != other.get(key)]:
             raise UserError(

@@ -11,11 +11,13 @@ from accelerate.utils import set_seed
 
 from dialsumm import storage
 from dialsumm.data.batching import plan_steps
-from dialsumm.data.splits import Splits, fingerprint, load_splits
+from dialsumm.data.splits import Splits, load_splits
 from dialsumm.experiment import evaluation
 from dialsumm.experiment.editing import edit_splits, open_editor
 from dialsumm.experiment.evaluation import Outputs
-from dialsumm.experiment.examples import store_examples
+from dialsumm.experiment.example_file import FILE, ExampleFile
+from dialsumm.experiment.examples import collect_examples
+from dialsumm.experiment.fingerprints import Fingerprints, TrainingSet
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.experiment.robustness import effect_of_renaming
@@ -42,12 +44,15 @@ class SummarizerJob:
     tracker: Tracker
     editor: Editor
     inputs: Splits  # what the model reads: the splits, after any rewriting
+    examples: ExampleFile
 
     def __init__(self, recipe: Recipe, folder: RunFolder) -> None:
         self.recipe, self.folder, self.splits = recipe, folder, load_splits(recipe.data)
         self.split = recipe.eval.split  # the one that the run is scored on
         check_roles(self.splits, recipe.data.roles)
-        self.hashes = {split: fingerprint(dialogues) for split, dialogues in self.splits.items()}
+        self.hashes = Fingerprints.of(self.splits)
+        self.seen = TrainingSet(self.splits["train"])
+        self.overlap = self.seen.overlaps(self.splits, "dialogues")
         self.editing: dict[str, Any] = {}  # counts of what was rewritten
         self.training: list[dict[str, Any]] = []  # for each model
         self.outputs: dict[str, list[Outputs]] = {}  # by role, best first
@@ -59,8 +64,7 @@ class SummarizerJob:
         """On all processes."""
         self.accelerator, self.tracker = accelerator, tracker
         from_first(accelerator, self._check_metrics)
-        self.editor = open_editor(accelerator, self.recipe, self.splits, self.folder.rewriter)
-        self.inputs, self.editing = edit_splits(accelerator, self.editor, self.splits)
+        self._edit()
         for roles in self.recipe.role_groups:
             self._train_and_test(roles)
 
@@ -70,6 +74,25 @@ class SummarizerJob:
         for entry, outputs in self.outputs.items():
             self.reports[entry] = [each.score(scorer) for each in outputs]
 
+    def export_again(self, accelerator: Accelerator, roles: list[str]) -> None:
+        """A finished run's model, with the weights and the search that it was scored with."""
+        self.accelerator = accelerator
+        self._edit()
+        model, record = self._create(roles), self.folder.training(roles)
+        if isinstance(model, Abstractive):
+            saved = self.folder.checkpoints(self.recipe, roles)
+            load_weights(model.network, best_weights(saved, record["best"][0]["step"]))
+            model.search_with(record["tuning"][0]["decode"] if "tuning" in record else {})
+        self._export(model)
+
+    def _edit(self) -> None:
+        self.editor = open_editor(self.accelerator, self.recipe, self.splits, self.folder.rewriter)
+        self.inputs, self.editing = edit_splits(self.accelerator, self.editor, self.splits)
+
+    def _create(self, roles: list[str]) -> Model:
+        set_seed(self.recipe.seed)
+        return create(card_for(self.recipe, roles), self.inputs["train"])
+
     def _check_metrics(self) -> None:
         """A metric that cannot run should fail now, not after training."""
         scorer = self._scorer()
@@ -77,8 +100,7 @@ class SummarizerJob:
             scorer.load([task.references for task in tasks_for(self.splits[self.split], entry)])
 
     def _train_and_test(self, roles: list[str]) -> None:
-        set_seed(self.recipe.seed)
-        model = create(card_for(self.recipe, roles), self.inputs["train"])
+        model = self._create(roles)
         if not isinstance(model, Abstractive):
             self.training.append({"roles": roles, **asdict(Progress())})
             self._test(model, best=True)
@@ -106,11 +128,17 @@ class SummarizerJob:
             with storage.atomically(path) as draft:
                 reports[0].save(draft)
             scores[entry] = evaluation.mean_scores(reports)
-            details[entry] = evaluation.describe(entry, self.outputs[entry][0], reports)
+            details[entry] = evaluation.describe(entry, self.outputs[entry][0], reports, self.seen)
             if entry in self.renamed:
                 details[entry]["renamed"] = self.renamed[entry]
+        storage.write_text(self.folder.predictions / FILE, self.examples.model_dump_json())
 
-        metrics = {self.split: scores, "details": details, "training": self.training}
+        metrics = {
+            self.split: scores,
+            "details": details,
+            "overlap": self.overlap,
+            "training": self.training,
+        }
         return metrics | ({"editing": self.editing} if self.editing else {})
 
     def _store_predictions(self) -> None:
@@ -149,6 +177,10 @@ class SummarizerJob:
     def _test(self, model: Model, best: bool) -> None:
         if best:
             self._export(model)
+            dialogues = self.splits[self.split], self.inputs[self.split]
+            self.examples = collect_examples(
+                self.accelerator, model, self.recipe.data.roles, *dialogues
+            )
         outputs = self._predict(model, self.split)
         for entry, each in outputs.items():
             self.outputs.setdefault(entry, []).append(each)
@@ -162,8 +194,6 @@ class SummarizerJob:
             with storage.atomically(folder) as draft:
                 model.save(draft)
                 self.editor.save(draft)
-        dialogues = self.splits[self.split], self.inputs[self.split]
-        store_examples(self.accelerator, model, self.recipe.data.roles, *dialogues, self.folder)
 
     def _predict(self, model: Model, split: str) -> dict[str, Outputs]:
         if split == "validation" and (known := self.validated.get(model.card.model_dump_json())):

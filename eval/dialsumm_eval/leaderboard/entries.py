@@ -64,8 +64,10 @@ class Entry:
     texts: Callable[[], Texts] = Texts  # called only for the systems whose examples are shown
     dialogues: str | None = None  # a digest, where they are known
     checkpoints: int = 1  # that `scores` is the mean of; all else is the best one's
+    overlap: int | None = None  # examples whose dialogue it was trained on, where that is known
     seed: int | None = None
     settings: Settings = field(default_factory=dict)  # all that decides the summaries but the seed
+    search: Settings = field(default_factory=dict)  # as it was used, after any tuning
     family: str = ""  # what a system and its baseline share: the network and its training data
     additions: Sequence[str] = ()  # the sections of the settings that a baseline lacks
     training: Training | None = None  # none for an outside system

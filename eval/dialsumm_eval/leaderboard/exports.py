@@ -13,7 +13,7 @@ from dialsumm_eval.tables import table
 
 LATEX_LINES = 36  # that fit a page
 CSV_COLUMNS = """dataset role split test_set count system variant seeds checkpoints metric score
-low high seed_sd baseline gain p_value seed_p_value steps seconds hardware signature"""
+low high seed_sd baseline gain p_value seed_p_value steps seconds hardware signature overlap"""
 
 
 class Cell(NamedTuple):
@@ -168,5 +168,5 @@ def _record(board: Board, row: Row, name: str) -> list[Any]:
         row.baseline and row.baseline.label,
         *((gain.difference, gain.p_value, gain.seed_p_value) if gain else [None] * 3),
         *(row.cost or (None, None)),
-        *(row.hardware, first.signatures.get(metric)),
+        *(row.hardware, first.signatures.get(metric), row.overlap),
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from dialsumm_eval import resampling
 from dialsumm_eval.leaderboard import wording
-from dialsumm_eval.leaderboard.entries import Entry, differing
+from dialsumm_eval.leaderboard.entries import Entry, Settings, differing
 
 LOWER_IS_BETTER = {"name_invented"}
 LEVEL = 0.05
@@ -52,7 +52,13 @@ class Row:
     @property
     def notes(self) -> list[str]:
         counts = {"seeds": len(self.entries), "checkpoints": self.first.checkpoints}
-        return [f"mean of {count} {what}" for what, count in counts.items() if count > 1]
+        means = [f"mean of {count} {what}" for what, count in counts.items() if count > 1]
+        return means + [f"trained on {self.overlap} of these examples"] * bool(self.overlap)
+
+    @property
+    def overlap(self) -> int | None:
+        """Seeds share their training set, so any that counted speaks for all."""
+        return next((each.overlap for each in self.entries if each.overlap is not None), None)
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -97,7 +103,7 @@ class Row:
         return self.differences(self.baseline)
 
     def differences(self, other: "Row") -> list[str]:
-        keys = differing([self.first.settings, other.first.settings])
+        keys = differing([self._used, other._used])
         methods = {*self.first.additions, *other.first.additions}
         return [key for key in keys if key.partition(".")[0] not in methods]
 
@@ -116,6 +122,12 @@ class Row:
                 clear = tested * difference > 0
             gains[name] = Gain(difference, merit(name, difference) > 0, p, seed_p, clear)
         return gains
+
+    @cached_property
+    def _used(self) -> Settings:
+        """With the searches that its seeds used, in place of how they were to be chosen."""
+        used = {k: x for k, x in self.first.settings.items() if not k.startswith("tune.")}
+        return used | {k: {each.search.get(k) for each in self.entries} for k in self.first.search}
 
     def _by_seed(self, name: str) -> list[float]:
         return [entry.scores[name] for entry in self.entries]

@@ -1,0 +1,44 @@
+"""A run's run.json: the data that it read, and where it ran."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
+
+from dialsumm import storage
+from dialsumm.errors import UserError
+
+RECORD = "run.json"
+
+
+class Start(BaseModel):
+    versions: dict[str, str | None]
+    hardware: str
+    processes: int
+    strategy: str
+    train_precision: str
+    decode_precision: str
+
+
+class RunRecord(BaseModel):
+    data: dict[str, str]  # by split, a hash of the text
+    roles: dict[str, str] = {}  # and one of the turns' roles, which format 1 lacks
+    starts: list[Start]
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(storage.read_record(path))
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
+
+
+def is_run(folder: Path) -> bool:
+    """Other programs write a run.json too. One of a later format is refused."""
+    try:
+        RunRecord.read(folder / RECORD)
+    except storage.LaterFormatError:
+        raise
+    except UserError:
+        return False
+    return True
