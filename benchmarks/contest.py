@@ -19,6 +19,7 @@ class Lap(NamedTuple):
     gigabytes: float  # at the peak, on the device
     output: Any = None
     operations: float = 0  # that an item needs in matrix products
+    warm_up: float = 0  # seconds before the clock started
 
 
 def clock() -> float:
@@ -55,5 +56,7 @@ def compete(contestants: Mapping[str, Callable[[], Lap]], rounds: int, unit: str
         print(
             f"{name:<36}{median(each):8.2f} {unit} ({min(each):.2f} to {max(each):.2f})"
             f"{median(each) / baseline:7.2f}x{max(x.gigabytes for x in laps[name]):7.1f} GB"
+            f"{laps[name][0].warm_up:7.1f} s to warm up",
+            flush=True,
         )
     return {name: done[0]._replace(rate=median(rates[name])) for name, done in laps.items()}

@@ -14,7 +14,9 @@ import dialsumm
 import dialsumm_eval
 from contest import Lap, alone, clock, lap
 from dialsumm import hardware
+from dialsumm.data.batching import batched
 from dialsumm.models.card import Card
+from dialsumm.models.freezing import DTYPES
 from limits import operations
 
 
@@ -28,9 +30,12 @@ def dialogues(args: argparse.Namespace, count: int | None, split: str = "test") 
 
 
 def timed(summarize: Callable[[list[str]], list[str]], texts: list[str]) -> Lap:
-    summarize(texts[:2])
+    """A GPU loads its kernels and takes its memory by shape, so it warms up on all the texts."""
+    began = clock()
+    summarize(texts if torch.cuda.is_available() else texts[:2])
     started = clock()
-    return lap(len(texts), started, [" ".join(text.split()) for text in summarize(texts)])
+    done = lap(len(texts), started, [" ".join(text.split()) for text in summarize(texts)])
+    return done._replace(warm_up=started - began)
 
 
 def ours(
@@ -44,20 +49,24 @@ def ours(
     return done._replace(operations=work / len(texts))
 
 
-def generate(args: argparse.Namespace, count: int) -> Lap:
-    """In batches of 16."""
+def generate(args: argparse.Namespace, precision: str, count: int) -> Lap:
+    """Sorted by length, at the best of several batch sizes."""
     device, tokenizer = hardware.default_device(), AutoTokenizer.from_pretrained(args.model)
-    model = AutoModelForSeq2SeqLM.from_pretrained(args.model, dtype=torch.float32).to(device)
+    model = AutoModelForSeq2SeqLM.from_pretrained(args.model, dtype=DTYPES[precision]).to(device)
 
-    def summarize(texts: list[str]) -> list[str]:
-        summaries = []
-        for start in range(0, len(texts), 16):
-            inputs = tokenizer(texts[start : start + 16], padding=True, return_tensors="pt")
-            written = model.generate(**inputs.to(device))
-            summaries += tokenizer.batch_decode(written, skip_special_tokens=True)
-        return summaries
+    def summarize(size: int, texts: list[str]) -> list[str]:
+        ids, summaries = tokenizer(texts)["input_ids"], {}
+        for batch in batched(sorted(range(len(ids)), key=lambda n: -len(ids[n])), size):
+            inputs = tokenizer.pad({"input_ids": [ids[n] for n in batch]}, return_tensors="pt")
+            written = model.generate(**inputs.to(device)).tolist()
+            found = tokenizer.batch_decode(written, skip_special_tokens=True)
+            summaries |= zip(batch, found, strict=True)
+        return [summaries[n] for n in range(len(ids))]
 
-    return timed(summarize, dialogues(args, count))
+    sizes, texts = (64, 128, 256) if device.type == "cuda" else (4, 16), dialogues(args, count)
+    laps = {size: timed(partial(summarize, size), texts) for size in sizes}
+    print("generate:", ", ".join(f"{size} a batch {x.rate:.2f}/s" for size, x in laps.items()))
+    return max(laps.values(), key=lambda done: done.rate)
 
 
 def stopping_early(model: str, folder: Path) -> str:

@@ -18,12 +18,14 @@ def parse() -> argparse.Namespace:
     add("--parts", nargs="+", choices=PARTS, help="default: all that the device and model allow")
     add("--rounds", type=int, default=3)
     add("--steps", type=int, help="of training (default: 10, or 200 on a GPU)")
-    add("--count", type=int, help="test dialogues to search (default: 192, or 480 on a GPU)")
+    add("--count", type=int, help="test dialogues to search (default: 192, or 819 on a GPU)")
+    add("--compile", action="store_true", help="also time the Trainer with torch.compile")
     add("--batch-size", type=int, default=16, help="in training")
     args = parser.parse_args()
     on_gpu = args.device == "cuda"
     args.steps = args.steps or (200 if on_gpu else 10)
-    args.count = args.count or (480 if on_gpu else 192)
+    args.warm_up = 50 if on_gpu else 4  # steps before the clock starts
+    args.count = args.count or (819 if on_gpu else 192)
     args.parts = args.parts or (PARTS[:2] if on_gpu or not args.model else PARTS)
     return args
 
@@ -43,17 +45,25 @@ def main(args: argparse.Namespace, scratch: Path) -> None:
     race, ours = partial(compete, rounds=args.rounds), partial(decoding.ours, args, args.model)
 
     if "training" in args.parts:
-        contestants = {
-            "Seq2SeqTrainer, grouped by length": partial(training.trainer, args, grouped=True),
-            "Seq2SeqTrainer, default batches": partial(training.trainer, args, grouped=False),
-            "dialsumm, bf16": partial(training.ours, args),
-        }
+        trainer = partial(training.trainer, args)
+        contestants = {"Seq2SeqTrainer, grouped by length": partial(trainer, grouped=True)}
+        if args.compile:
+            contestants["The same, with torch.compile"] = partial(trainer, True, compiled=True)
+        if args.device == "cpu":
+            contestants["Seq2SeqTrainer, default batches"] = partial(trainer, grouped=False)
+        contestants["dialsumm, bf16"] = partial(training.ours, args)
+        if args.device == "cuda":
+            contestants["dialsumm, in a group of one, bf16"] = partial(training.ours, args, True)
         limits.report(race(contestants, unit="examples/s"))
 
     if "generate" in args.parts:
-        count = args.count if args.device == "cuda" else args.count // 4  # it takes long
-        contestants = {"generate, fp32": partial(decoding.generate, args, count)}
-        contestants |= {f"dialsumm, {x}": partial(ours, x, count) for x in ("fp32", "bf16")}
+        precision, count = (
+            ("bf16", args.count) if args.device == "cuda" else ("fp32", args.count // 4)
+        )
+        contestants = {
+            f"generate, {precision}": partial(decoding.generate, args, precision, count),
+            f"dialsumm, {precision}": partial(ours, precision, count),
+        }
         decoding.compare(race(contestants, unit="summaries/s"))
 
     if {"ctranslate2", "single"} & set(args.parts):

@@ -3,9 +3,11 @@
 import argparse
 import random
 import tempfile
+from itertools import cycle, islice
 
 import torch
 import transformers
+from torch import distributed
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
 import dialsumm
@@ -22,7 +24,6 @@ from dialsumm.training.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 from limits import operations
 
-WARM_UP = 4  # steps before the clock starts
 WINDOW = 50  # batches that the Trainer sorts together
 
 
@@ -36,8 +37,10 @@ def batches(network: Backbone, args: argparse.Namespace, grouped: bool) -> list[
     Its first few batches would be the longest, and grouping a small set would leave more padding.
     """
     size, span = args.batch_size, WINDOW * -(-args.steps // WINDOW)
-    dialogues = dialsumm.read(args.data, split="train")[: (WINDOW + span) * size]
+    count = (WINDOW + span) * size
+    dialogues = dialsumm.read(args.data, split="train")[:count]
     examples = [each[0] for each in training_choices(network, dialogues, 256)[0]]
+    examples = list(islice(cycle(examples), count))
     lengths = [len(example.source) for example in examples]
     generator = torch.Generator().manual_seed(0)
     order = get_length_grouped_indices(lengths, size, WINDOW, generator)
@@ -45,46 +48,59 @@ def batches(network: Backbone, args: argparse.Namespace, grouped: bool) -> list[
     def batch(number: int) -> list[Example]:
         return [examples[index] for index in order[number * size : (number + 1) * size]]
 
-    timed = [batch(WINDOW + int((step + 0.5) * span / args.steps)) for step in range(args.steps)]
-    if not grouped:
-        mixed = [example for each in timed for example in each]
+    def spread(steps: int, first: int, over: int) -> list[list[Example]]:
+        chosen = [batch(first + int((step + 0.5) * over / steps)) for step in range(steps)]
+        mixed = [example for each in chosen for example in each]
         random.Random(0).shuffle(mixed)
-        timed = [mixed[step :: args.steps] for step in range(args.steps)]
-    return [*(batch(WINDOW // 4 + step) for step in range(WARM_UP)), *timed]
+        return chosen if grouped else [mixed[step::steps] for step in range(steps)]
+
+    return spread(args.warm_up, 0, WINDOW) + spread(args.steps, WINDOW, span)
 
 
-def ours(args: argparse.Namespace) -> Lap:
-    """In randomly drawn batches, as `dialsumm train` forms them."""
+def ours(args: argparse.Namespace, exchanging: bool = False) -> Lap:
+    """In random batches, as `dialsumm train` forms them; `exchanging` in a group of one."""
     hardware.use_huge_pages()
     hardware.keep_freed_memory()
     network = bart(args)
     steps = batches(network, args, grouped=False)
-    stepper = Stepper(start_accelerator("bf16"), network, TrainSettings(), len(steps), seed=0)
+    accelerator = start_accelerator("bf16")
+    if exchanging:
+        backend = distributed.get_default_backend_for_device(accelerator.device)
+        distributed.init_process_group(backend, store=distributed.HashStore(), rank=0, world_size=1)
+    stepper, began = Stepper(accelerator, network, TrainSettings(), len(steps), seed=0), clock()
     for number, examples in enumerate(steps):
-        if number == WARM_UP:
+        if number == args.warm_up:
             started = clock()
         stepper.step(number, examples)
 
-    timed = [example for step in steps[WARM_UP:] for example in step]
-    done = lap(len(timed), started)
+    timed = [example for step in steps[args.warm_up :] for example in step]
+    done = lap(len(timed), started)._replace(warm_up=started - began)
+    if exchanging:
+        distributed.destroy_process_group()
     tokens = sum(len(each.source) for each in timed), sum(each.loss_terms for each in timed)
     return done._replace(operations=3 * operations(network.stock.config, *tokens) / len(timed))
 
 
 class Stopwatch(transformers.TrainerCallback):
+    def __init__(self, warm_up: int) -> None:
+        self.warm_up = warm_up
+
+    def on_train_begin(self, args, state, control, **_) -> None:
+        self.began = clock()
+
     def on_step_end(self, args, state, control, **_) -> None:
-        if state.global_step == WARM_UP:
+        if state.global_step == self.warm_up:
             self.started = clock()
 
 
-def trainer(args: argparse.Namespace, grouped: bool) -> Lap:
+def trainer(args: argparse.Namespace, grouped: bool, compiled: bool = False) -> Lap:
     network = bart(args)
     rows = [
         {"input_ids": example.source.ids.tolist(), "labels": example.targets[0].tolist()}
         for batch in batches(network, args, grouped)
         for example in batch
     ]
-    stock, stopwatch = network.stock, Stopwatch()
+    stock, stopwatch = network.stock, Stopwatch(args.warm_up)
     with tempfile.TemporaryDirectory() as scratch:
         settings = transformers.Seq2SeqTrainingArguments(
             output_dir=scratch,
@@ -94,6 +110,7 @@ def trainer(args: argparse.Namespace, grouped: bool) -> Lap:
             learning_rate=TrainSettings().lr,
             optim="adamw_torch_fused",
             bf16=True,
+            torch_compile=compiled,
             use_cpu=not torch.cuda.is_available(),
             logging_nan_inf_filter=False,
             save_strategy="no",
@@ -109,4 +126,5 @@ def trainer(args: argparse.Namespace, grouped: bool) -> Lap:
         )
         peer.remove_callback(transformers.PrinterCallback)
         peer.train()
-        return lap(args.steps * args.batch_size, stopwatch.started)
+        done = lap(args.steps * args.batch_size, stopwatch.started)
+        return done._replace(warm_up=stopwatch.started - stopwatch.began)
