@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip
 
-.PHONY: demo test lint
+.PHONY: demo test lint constraints
 
 demo: .venv/installed
 	$(BIN)/dialsumm demo
@@ -15,13 +16,23 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Upgrade .venv as far as pyproject.toml allows and, if the tests pass, record its versions.
+# torch's build tag and its CUDA packages differ by machine, so they stay out.
+constraints: | $(BIN)/python
+	$(PIP) install --upgrade --upgrade-strategy eager --editable ".[dev]"
+	$(BIN)/pytest
+	$(PIP) list --format=freeze --exclude-editable > .venv/versions.txt
+	{ echo '# The tested versions, as `make constraints` records them.'; \
+	  sed -E -e 's/\+.*//' -e '/^(nvidia[-_]|cuda[-_]|(triton|pip|setuptools|dialsumm)==)/d' .venv/versions.txt; \
+	} > constraints.txt
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable .
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) install --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable ".[dev]"
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) install --constraint constraints.txt --editable ".[dev]"
 	touch $@ .venv/installed
