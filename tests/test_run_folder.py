@@ -10,6 +10,7 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.experiment import evaluation
+from dialsumm.experiment.recipe import load_recipe
 from dialsumm.experiment.results import write_leaderboard
 from dialsumm.models.backbone import Backbone
 from dialsumm_eval import InputError
@@ -109,6 +110,8 @@ def test_a_deleted_model_is_exported_again(cli, stored, deleted):
     for path in list(stored.glob(deleted)):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     run, before = deleted.partition("/")[0], contents(stored)
+    with pytest.raises(UserError, match=f"Export it again: dialsumm train {run}/recipe.yaml"):
+        dialsumm.load(run)
     cli("train", f"{run}/recipe.yaml")
     model, dialogues = dialsumm.load(run), tiny.read(tiny.SAMPLE / "en/test.jsonl")[:4]
     assert model.summarize(dialogues) == EXPECTED["summaries"][run]["final"]
@@ -143,3 +146,13 @@ def test_a_model_that_cannot_be_exported_again_is_said_to_be_gone(cli, stored, c
     shutil.rmtree(stored / "both/model")
     assert "ROUGE-1" in cli("train", *COMMANDS["both"])
     assert "Its model is gone" in caplog.text
+    with pytest.raises(UserError, match="Train it anew"):
+        dialsumm.load("both")
+
+
+def test_a_recipe_or_a_model_beside_another_programs_run_json_is_no_run(stored):
+    (stored / "recipe.yaml").write_text("extends: sample/bart\noutput_dir: elsewhere\n")
+    for folder in (stored, stored / "rac/model"):
+        (folder / "run.json").write_text('{"accuracy": 0.9}')
+    assert load_recipe("recipe.yaml").output_dir == "elsewhere"
+    assert dialsumm.load("rac/model").roles == ["final", "user", "agent"]

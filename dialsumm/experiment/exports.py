@@ -1,9 +1,26 @@
-"""Which of a run's models are missing, and whether they can be exported again."""
+"""A run's exported models: where they are, and what can be done about one that is not."""
 
+from pathlib import Path
+
+from dialsumm.errors import UserError
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.training.checkpoints import best_weights
+
+
+def model_folders(run: RunFolder) -> list[Path]:
+    recipe, command = run.stored_recipe(), f"dialsumm train {run.recipe}"
+    if not (missing := missing_models(run, recipe)):
+        return [run.model(recipe, roles) for roles in recipe.role_groups]
+    if not run.metrics.exists():
+        raise UserError(f"{run.path} has no model yet. Finish it: {command}")
+    if all(can_export(run, recipe, roles) for roles in missing):
+        raise UserError(f"{run.path} has lost its model. Export it again: {command}")
+    raise UserError(
+        f"{run.path} has lost its model, and the files to export it from. "
+        f"Train it anew: {command} output_dir=NEW_FOLDER"
+    )
 
 
 def missing_models(folder: RunFolder, recipe: Recipe) -> list[list[str]]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dialsumm import hardware
 from dialsumm.errors import UserError
+from dialsumm.experiment.exports import model_folders
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.summarizer import Summarizer
 from dialsumm.models.card import CARD_FILE, Card
@@ -53,12 +54,8 @@ def load_editor(
 
 def _model_names(name: str) -> list[str]:
     run = RunFolder(Path(name).expanduser())
-    if run.record.exists():
-        recipe = run.stored_recipe()
-        folders = [run.model(recipe, roles) for roles in recipe.role_groups]
-        if not all(folder.exists() for folder in folders):
-            raise UserError(f"{name} has no model yet. Finish it: dialsumm train {run.recipe}")
-        return list(map(str, folders))
+    if run.record.exists() and run.recipe.exists():
+        return list(map(str, model_folders(run)))
     if not run.path.is_dir():
         return [name]
     folders = sorted(card.parent for card in run.path.glob(f"*/{CARD_FILE}"))

@@ -13,6 +13,7 @@ from dialsumm.data.text import read_text
 from dialsumm.dialogue import AGENT, FINAL, SPEAKERS, USER
 from dialsumm.errors import UserError, suggestion
 from dialsumm.experiment.bundle import RECIPES
+from dialsumm.experiment.record import is_run
 from dialsumm.models import backbones
 from dialsumm.models.extractive import EXTRACTORS
 from dialsumm.settings.data import DataSettings
@@ -90,7 +91,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     name = chosen or name
     path = locate(name, Path())
     tree = _read(path, seen=())
-    if path.name == "recipe.yaml" and path.with_name("run.json").exists():
+    if path.name == "recipe.yaml" and is_run(path.parent):
         tree["output_dir"] = str(path.parent)  # a run's own recipe, wherever the run is now
     tree = _overlay(tree, reduce(_merge, map(_parse_override, overrides), {}))
     tree.setdefault("name", name if path == RECIPES / f"{name}.yaml" else path.stem)
