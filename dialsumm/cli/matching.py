@@ -9,6 +9,7 @@ from itertools import chain, compress
 from pathlib import Path
 
 from dialsumm.data import sources
+from dialsumm.data.formats import dialogsum
 from dialsumm.data.predictions import ANY_ROLE
 from dialsumm.data.reader import Reader
 from dialsumm.data.summaries import SummaryRow
@@ -110,7 +111,8 @@ def examples_of(
     """Join the reference files example by example. Dialogues without the role are left out."""
     columns: dict[str, list[tuple[str, ...]]] = {}
     dialogues, has_role = None, []
-    for path, data in datasets.items():
+    for path, rows in datasets.items():
+        data = _as_predicted(rows, predictions)
         has_role = [role in dialogue.summaries for dialogue in data]
         having = list(compress(data, has_role))
         if not having:
@@ -138,6 +140,16 @@ def examples_of(
         )
     rows = zip(*columns.values(), strict=True)
     return Examples([list(map(_plain, chain(*row))) for row in rows], dialogues, has_role)
+
+
+def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> list[Dialogue]:
+    """Rows that hold one dialogue's references are joined, unless each has its own prediction."""
+    first = next(iter(predictions.values()))
+    if isinstance(first, list):
+        each_has_one = len(first) >= len(rows)
+    else:
+        each_has_one = all(any(row.id in by_id for by_id in first.values()) for row in rows)
+    return rows if each_has_one else dialogsum.join_references(rows)
 
 
 def align(path: str, predictions: Predictions, role: str, examples: Examples) -> list[str]:

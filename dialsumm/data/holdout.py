@@ -14,19 +14,23 @@ Splits = dict[str, list[Dialogue]]
 
 SPLITS = ("train", "validation", "test")
 _WORDS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
+    **dict.fromkeys(["train", "training", "训练集"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev", "验证集", "开发集"], "validation"),
+    **dict.fromkeys(["test", "testing", "测试集"], "test"),
 }
+_SPLIT = re.compile(rf"({'|'.join(_WORDS)})(?:[ _-]?(?:set|data|dataset|split))?")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|(?:训练|验证|开发|测试)集")
 
 
-def split_named(word: str) -> str | None:
-    return _WORDS.get(word.strip().lower())
+def split_named(name: str) -> str | None:
+    """The split that is the whole of a name, such as `dev` or `Training Set`."""
+    match = _SPLIT.fullmatch(name.strip().lower())
+    return _WORDS[match[1]] if match else None
 
 
 def split_in(name: str) -> str | None:
-    """The split that a file's name mentions; of several the last, as in `train-tickets.test`."""
-    found = [split for word in re.split("[^a-z]", name.lower()) if (split := split_named(word))]
+    """The split that a name mentions, as `Clinic-TestSet` does. Of several, the last."""
+    found = [split for word in _WORD.findall(name) if (split := split_named(word))]
     return found[-1] if found else None
 
 

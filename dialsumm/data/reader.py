@@ -2,9 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Unpack
@@ -13,6 +14,7 @@ from dialsumm.data.cells import Summaries, merged
 from dialsumm.data.columns import Columns
 from dialsumm.data.context import Context, Entry
 from dialsumm.data.files import FORMATS, is_dataset
+from dialsumm.data.folders import Claim, doubt
 from dialsumm.data.holdout import SPLITS, Splits, complete, split_named
 from dialsumm.data.limits import check_length
 from dialsumm.data.parts import Content, Finder, Part
@@ -69,11 +71,27 @@ class Reader:
     def entries(self, source: Source) -> Iterator[Entry]:
         """Every dialogue, with the split that the source gives it."""
         with ExitStack() as stack:
-            yield from self._entries(self._parts(source, stack), source)
+            parts = self._parts(source, stack)
+            if problem := doubt([part.claim for part in parts]):
+                log.warning("The splits of %s are unclear: %s.", source, problem)
+                parts = [part._replace(claim=Claim()) for part in parts]
+            yield from self._entries(parts, source)
 
-    def splits(self, source: Source) -> Splits:
+    def splits(self, source: Source | None, named: Mapping[str, str] | None = None) -> Splits:
+        """Those `named` have sources of their own. The others are `source`'s, or else drawn."""
+        named = named or {}
+        origin = ", ".join(map(str, filter(None, [source, *named.values()])))
         with ExitStack() as stack:
-            return self._completed(self._by_split(self._parts(source, stack), source), source)
+            parts = self._parts(source, stack, named.values()) if source else []
+            parts = [part for part in parts if part.split not in named]
+            parts = [_without(named, part) for part in self._in_splits(parts, origin, named)]
+            parts += [
+                _as_split(self._parts(own, stack), split, own) for split, own in named.items()
+            ]
+            given = self._by_split(parts, origin)
+        if named and not given.keys() & {"train", None}:
+            raise UserError(f"There are no training dialogues in {origin}. Set data.train.")
+        return self._completed(given, origin)
 
     def summaries(
         self, source: Source, predicted: bool = False, need_ids: bool = False
@@ -98,9 +116,9 @@ class Reader:
         lines = [tidy(line) for line in file.lines(self._finder.encoding)]
         return None if lines and lines[0].startswith('{"') else lines
 
-    def _parts(self, source: Source, stack: ExitStack) -> list[Part]:
-        summaries = Path(self._options.get("summaries") or "").expanduser()
-        return self._finder.parts(source, stack, but=summaries if summaries.is_file() else None)
+    def _parts(self, source: Source, stack: ExitStack, but: Iterable[str] = ()) -> list[Part]:
+        paths = [Path(name).expanduser() for name in (self._options.get("summaries") or "", *but)]
+        return self._finder.parts(source, stack, but=list(filter(Path.is_file, paths)))
 
     def _of_split(self, source: Source, name: str | None, need_turns: bool) -> Iterator[Dialogue]:
         split = name and split_named(name)
@@ -108,6 +126,8 @@ class Reader:
             raise UserError(f"There is no split {name}. Give one of {', '.join(SPLITS)}.")
         with ExitStack() as stack:
             parts = self._parts(source, stack)
+            if split:
+                parts = self._in_splits(parts, source)
             given = {part.split for part in parts}
             if not split or (split in given and (split != "train" or given >= set(SPLITS))):
                 chosen = [part for part in parts if not split or part.split == split]
@@ -118,14 +138,26 @@ class Reader:
                 as_given = split != "train" and split in found  # nothing is drawn from it
                 yield from found[split] if as_given else self._completed(found, source)[split]
 
+    def _in_splits(
+        self, parts: list[Part], source: Source, settled: Collection[str] = ()
+    ) -> list[Part]:
+        """Where some parts are named for splits, those alone."""
+        if problem := doubt([part.claim for part in parts], settled):
+            raise UserError(
+                f"Cannot tell the splits of {source}: {problem}. Name the files of the splits as "
+                "data.train, data.validation and data.test in a recipe, give other commands one "
+                "file, or sort the files into folders called train, validation and test."
+            )
+        named = [part for part in parts if part.split]
+        for origin in (part.context.origin for part in parts if named and not part.split):
+            self._finder.report(f"{origin}: it is in no split")
+        return named or parts
+
     def _by_split(
         self, parts: list[Part], source: Source, need_turns: bool = True
     ) -> dict[str | None, list[Dialogue]]:
-        if named := [part for part in parts if part.split]:
-            for origin in (part.context.origin for part in parts if not part.split):
-                self._finder.report(f"{origin}: it is in no split")
         given = defaultdict(list)
-        for dialogue, split in self._entries(named or parts, source, need_turns):
+        for dialogue, split in self._entries(parts, source, need_turns):
             given[split].append(dialogue)
         return given
 
@@ -202,6 +234,29 @@ def _read(content: Content, context: Context, need_turns: bool) -> Iterable[Entr
     for number, (_, own, summaries) in enumerate(summary_rows(rows, context), 1):
         found[own or context.numbered(number)].append(summaries)
     return [Entry(Dialogue(own, (), merged(summaries))) for own, summaries in found.items()]
+
+
+def _entries_of(part: Part) -> Iterator[Entry]:
+    entries = _read(part.content(part.context), part.context, need_turns=True)
+    return (Entry(dialogue, split or part.split) for dialogue, split in entries)
+
+
+def _without(splits: Collection[str], part: Part) -> Part:
+    kept = partial(filter, lambda entry: entry.split not in splits)
+    return part._replace(content=lambda _: (None, kept(_entries_of(part))))
+
+
+def _as_split(parts: list[Part], split: str, source: str) -> Part:
+    """All of a source or, if it has several splits of its own, this one."""
+    entries = [entry for part in parts for entry in _entries_of(part)]
+    if len({entry.split for entry in entries} - {None}) > 1:
+        if problem := doubt([part.claim for part in parts if part.split == split]):
+            raise UserError(f"Cannot use {source}: {problem}. Set data.{split} to one file.")
+        entries = [entry for entry in entries if entry.split == split]
+    if not entries:
+        raise UserError(f"{source} holds no {split} dialogues. Set data.{split} to a file of them.")
+    found = [Entry(entry.dialogue, split) for entry in entries]
+    return Part(Claim(split), parts[0].context, lambda _: (None, found))
 
 
 def _format(name: str | None) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 from dialsumm.data.cells import as_id, as_text, summaries_of, turns_of, unpacked
 from dialsumm.data.columns import Columns, key
 from dialsumm.data.context import Context, Entry, Row
-from dialsumm.data.formats import csds, slack
+from dialsumm.data.formats import csds, mc, slack
 from dialsumm.data.grouping import group_turns
 from dialsumm.data.holdout import split_named
 from dialsumm.data.ordering import oldest_first
@@ -33,6 +33,8 @@ def from_rows(given: Iterable[Row], context: Context) -> Iterator[Entry]:
         return iter(())
     if "QRole" in names:
         return csds.read(rows, context)
+    if mc.are_crawled(sample):
+        return mc.read_crawled(rows, context)
     if slack.are_messages(sample):
         return slack.read_messages(rows, context)
     try:

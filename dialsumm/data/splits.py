@@ -3,16 +3,13 @@
 import hashlib
 import json
 import logging
-import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
-from dialsumm.data.formats import hub
+from dialsumm.data.formats import dialogsum, hub
 from dialsumm.data.holdout import Splits
 from dialsumm.data.reader import Reader
-from dialsumm.dialogue import FINAL, Dialogue
+from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.settings.data import DataSettings
 
@@ -24,27 +21,16 @@ ON_THE_HUB = {"samsum": "knkarthick/samsum", "dialogsum": "knkarthick/dialogsum"
 PUBLISHERS = {
     "csds": "Download train.json, val.json and test.json by way of "
     "https://github.com/xiaolinAndy/CSDS",
-    "mc": "Crawl train.dialog and test.dialog with the script at "
-    "https://github.com/cuhksz-nlp/HET-MC",
+    "mc": "Clone https://github.com/cuhksz-nlp/HET-MC and run get_data.py in its "
+    "data_preprocessing, which is then the FOLDER",
     "tweetsumm": "Build train.jsonl, val.jsonl and test.jsonl, with user_summary, agent_summary "
     "and final_summary, from https://github.com/guyfe/Tweetsumm",
 }
 
 
 def load_splits(settings: DataSettings) -> Splits:
-    reader = Reader(settings.options)
-    if settings.path is not None:
-        splits = reader.splits(settings.path)
-    elif settings.name in BUNDLED:
-        splits = reader.splits(BUNDLED[settings.name])
-    elif settings.name in ON_THE_HUB:
-        splits = reader.splits(hub.PREFIX + ON_THE_HUB[settings.name])
-        splits["test"] = _join_references(splits["test"])
-    elif settings.name in PUBLISHERS:
-        how = PUBLISHERS[settings.name]
-        raise UserError(f"The {settings.name} data is not bundled. {how}; set data.path=FOLDER.")
-    else:
-        raise UserError(f"Set data.path to the file or the folder of the {settings.name} data.")
+    splits = Reader(settings.options).splits(_source(settings), settings.files)
+    splits["test"] = dialogsum.join_references(splits["test"])
     return {
         "train": _without_empty(splits["train"])[: settings.max_train],
         "validation": splits["validation"][: settings.max_eval],
@@ -60,14 +46,20 @@ def fingerprint(dialogues: Iterable[Dialogue]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _join_references(dialogues: Iterable[Dialogue]) -> list[Dialogue]:
-    """The Hub's DialogSum has a row for each reference: test_0_1, test_0_2 and test_0_3."""
-    joined = []
-    for name, group in groupby(dialogues, lambda row: re.sub(r"(?<=\d)_\d$", "", row.id)):
-        rows = list(group)
-        references = tuple(text for row in rows for text in row.summaries[FINAL])
-        joined.append(replace(rows[0], id=name, summaries={FINAL: references}))
-    return joined
+def _source(settings: DataSettings) -> str | Path | None:
+    """Of the splits that have no file of their own."""
+    if settings.path or settings.train:
+        return settings.path
+    if settings.name in BUNDLED:
+        return BUNDLED[settings.name]
+    if settings.name in ON_THE_HUB:
+        return hub.PREFIX + ON_THE_HUB[settings.name]
+    if how := PUBLISHERS.get(settings.name):
+        raise UserError(f"The {settings.name} data is not bundled. {how}; set data.path=FOLDER.")
+    raise UserError(
+        f"Set data.path to the file or the folder of the {settings.name} data, or data.train to "
+        "its training file."
+    )
 
 
 def _without_empty(dialogues: Sequence[Dialogue]) -> list[Dialogue]:

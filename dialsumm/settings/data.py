@@ -14,6 +14,9 @@ Roles = Annotated[list[Role], Listed, Field(min_length=1)]
 class _Choice(Section):
     name: str = "custom"
     path: str | None = None
+    train: str | None = None
+    validation: str | None = None
+    test: str | None = None
     roles: Roles = Field(default=["final"])
     language: Language = "en"
     max_train: PositiveInt | None = None
@@ -31,6 +34,11 @@ else:
 
 class DataSettings(_WithOptions):
     """The choice of data, and a key for each of the reading options."""
+
+    @property
+    def files(self) -> dict[str, str]:
+        """The splits that are named one by one."""
+        return self.model_dump(include={"train", "validation", "test"}, exclude_none=True)
 
     @property
     def options(self) -> Options:
