@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -8,12 +9,14 @@ import sysconfig
 import time
 from statistics import fmean
 
+import psutil
 import pytest
 
 import tiny
 from dialsumm.experiment import tracking
 from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.recipe import load_recipe
+from dialsumm.training import stopping
 from dialsumm.training.checkpoints import Progress
 from wandb_server import WandbServer
 
@@ -108,6 +111,41 @@ def test_a_resumed_run_continues_with_no_point_twice(server, bart, tmp_path, mon
     abandoned, run = server.runs.values()
     assert (abandoned["exits"], run["exits"]) == ([1], [1, 0])
     assert curve(run, "train/loss") == losses(tiny.metrics(tmp_path)["training"][0])
+
+
+@pytest.mark.parametrize(
+    ("number", "exits"), [(signal.SIGTERM, ["preempting", 1]), (signal.SIGINT, [1])]
+)
+def test_a_preempted_run_says_so_before_it_has_saved(server, tmp_path, number, exits):
+    tracked = tracking.tracking(load_recipe("sample/bart", [ON]), RunFolder(tmp_path), True)
+    with pytest.raises(stopping.Stopped), stopping.on_signals(), tracked, stopping.deferred():
+        [run], deadline = server.runs.values(), time.monotonic() + 20
+        signal.raise_signal(number)
+        while run["exits"] != exits[:-1]:  # a checkpoint takes its time
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+    assert run["exits"] == exits
+
+
+def test_a_trial_is_preempted_even_if_the_signal_ends_the_clients_service(
+    server, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("WANDB_SWEEP_ID", "sweep1")
+    monkeypatch.setenv("WANDB_RUN_ID", "run1")
+    tracked = tracking.tracking(load_recipe("sample/bart", [ON]), RunFolder(tmp_path), True)
+    earlier = set(psutil.Process().children())
+    with pytest.raises(stopping.Stopped), stopping.on_signals(), tracked, stopping.deferred():
+        [service] = set(psutil.Process().children()) - earlier
+        service.terminate()
+        service.wait(20)
+        signal.raise_signal(signal.SIGTERM)
+    assert server.runs["run1"]["exits"][-2:] == ["preempting", 1]
+
+
+def test_a_bug_of_ours_is_not_taken_for_an_outage(server, tmp_path):
+    tracked = tracking.tracking(load_recipe("sample/bart", [ON]), RunFolder(tmp_path), True)
+    with pytest.raises(KeyError, match="loss"), tracked as tracker:
+        tracker.observe("", Progress(1, losses=[{"step": 1}]))
 
 
 def test_a_rewriter_has_its_own_scores(server, tmp_path):

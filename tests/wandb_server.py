@@ -83,6 +83,8 @@ class WandbServer(ThreadingHTTPServer):
             run["history"][history["offset"] :] = map(json.loads, history["content"])
         if summary := files.get("wandb-summary.json"):
             run["summary"] = json.loads(summary["content"][-1])
+        if given.get("preempting"):
+            run["exits"].append("preempting")
         if given.get("complete"):
             run["exits"].append(given.get("exitcode", 0))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import secrets
 from bisect import bisect
@@ -18,6 +19,7 @@ from dialsumm.experiment.folder import RunFolder
 from dialsumm.experiment.objective import objectives
 from dialsumm.experiment.recipe import Recipe
 from dialsumm.experiment.sweeping.agent import agent_run
+from dialsumm.training import stopping
 from dialsumm_eval.errors import first_line
 
 if TYPE_CHECKING:
@@ -64,7 +66,8 @@ def tracking(recipe: Recipe, folder: RunFolder, first: bool) -> Iterator[Tracker
     tracker = WandbTracker(recipe, folder)
     tracker.open()
     try:
-        yield tracker
+        with stopping.on_preemption(tracker.mark_preempted):
+            yield tracker
     except BaseException as error:
         tracker.close(error)
         raise
@@ -77,19 +80,21 @@ class WandbTracker(Tracker):
     def __init__(self, recipe: Recipe, folder: RunFolder) -> None:
         self.recipe, self.folder = recipe, folder
         self.run: wandb.Run | None = None
+        self.preempted = False
         self.sent: dict[str, int] = {}  # the last step on each model's axis
 
     def open(self) -> None:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         os.environ.pop("WANDB_SERVICE", None)  # an agent's, which we could not restart
+        config, settings = self.recipe.flat(), self._settings()
         with self._despite_outage():
             import wandb
 
             self.run = wandb.init(
                 dir=self.folder.path,
-                config=self.recipe.flat(),
+                config=config,
                 resume="allow",
-                settings=wandb.Settings(**self._settings()),
+                settings=wandb.Settings(**settings),
             )
 
     def observe(self, model: str, progress: Progress) -> None:
@@ -111,32 +116,53 @@ class WandbTracker(Tracker):
                 if self.recipe.wandb.predictions:
                     self.run.save(self.folder.predictions / "*", self.folder.path, policy="now")
 
+    def mark_preempted(self) -> None:
+        """Or W&B takes the run for failed, and a sweep does not hand it out again."""
+        self.preempted = True
+        if self.run:
+            with self._despite_outage():
+                self.run.mark_preempting()
+
     def close(self, error: BaseException | None = None) -> None:
+        if not self._end(error) and error and self.preempted:
+            # A SIGTERM to the whole job ends the client's service too, which reports a failure.
+            self._end(error)
+            self.open()
+            self.mark_preempted()
+            self._end(error)
+
+    def _end(self, error: BaseException | None) -> bool:
+        """The run or, if none is open, the client. Gives whether that went well."""
+        run, self.run = self.run, None
         with self._despite_outage():
             import wandb
 
-            if self.run:
-                self.run.finish(exit_code=int(error is not None))
+            if run:
+                run.finish(exit_code=int(error is not None))
             else:
-                wandb.teardown()  # or what is left of the failed start keeps the run's id
+                wandb.teardown()  # or what is left of a failed start keeps the run's id
+            return True
+        return False
 
     def _send_curves(self, model: str, losses: Records, validations: Records) -> None:
         if not self.run:
             return
         prefix = f"{model}/" if model else ""
         axis = f"{prefix}step"
-        with self._despite_outage():
-            if axis not in self.sent:
-                self.sent[axis] = self.run.summary.get(axis, 0)
+        if axis not in self.sent:
+            with self._despite_outage():
                 for curves in ("train", "validation"):
                     self.run.define_metric(f"{prefix}{curves}/*", step_metric=axis)
-            rows: dict[int, dict[str, float]] = defaultdict(dict)
-            for record in _after(self.sent[axis], losses):
-                rows[record["step"]]["train/loss"] = record["loss"]
-            for record in _after(self.sent[axis], validations):
-                rows[record["step"]] |= _named("validation/", record["scores"])
+                self.sent[axis] = self.run.summary.get(axis, 0)
+        last = self.sent.get(axis, math.inf)  # nothing is sent until W&B has said what it has
+        rows: dict[int, dict[str, float]] = defaultdict(dict)
+        for record in _after(last, losses):
+            rows[record["step"]][f"{prefix}train/loss"] = record["loss"]
+        for record in _after(last, validations):
+            rows[record["step"]] |= _named(f"{prefix}validation/", record["scores"])
+        with self._despite_outage():
             for step in sorted(rows):
-                self.run.log({axis: step, **_named(prefix, rows[step])})
+                self.run.log({axis: step, **rows[step]})
                 self.sent[axis] = step
 
     def _settings(self) -> dict[str, Any]:
@@ -170,9 +196,10 @@ class WandbTracker(Tracker):
 
     @contextmanager
     def _despite_outage(self) -> Iterator[None]:
+        """Around the client's calls alone, so that it hides no bug of ours."""
         try:
             yield
-        except Exception as error:  # the client has an error for each way that it can fail
+        except Exception as error:  # its mailbox's and service's errors have no narrower base
             log.warning(
                 "W&B could not be told (%s). Nothing is lost: once the run is over, "
                 "`dialsumm train %s` sends what is missing.",
@@ -180,7 +207,7 @@ class WandbTracker(Tracker):
             )
 
 
-def _after(step: int, records: Records) -> Records:
+def _after(step: float, records: Records) -> Records:
     return records[bisect(records, step, key=itemgetter("step")) :]
 
 

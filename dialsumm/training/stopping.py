@@ -69,6 +69,22 @@ def deferred() -> Iterator[None]:
         raise Stopped(128 + _request.number)
 
 
+@contextmanager
+def on_preemption(tell: Callable[[], None]) -> Iterator[None]:
+    """Calls `tell` as soon as a scheduler's signal has come: a kill may cut the block short."""
+    untold = threading.Lock()
+
+    def check(done: object = None) -> None:
+        if _request.number not in (0, signal.SIGINT) and untold.acquire(blocking=False):
+            tell()
+
+    try:
+        with _polling(check):
+            yield
+    finally:
+        check()
+
+
 def requested(accelerator: Accelerator) -> bool:
     """Whether any process has had a signal. All must ask, and they get the same answer."""
     if number := highest(accelerator, _request.number):
