@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,11 +66,36 @@ def test_distributions_are_scipys(distribution, keys, truth):
 
 
 @given(st.floats(0, 1), st.integers(0, 9), st.integers(0, 9), st.sampled_from([1, 4, 0.1, 0.05]))
-def test_a_stepped_draw_is_on_the_grid(quantile, low, steps, q):
+def test_a_stepped_draw_is_a_multiple_of_its_step(quantile, low, steps, q):
     parameter = Parameter(distribution="q_uniform", min=low * q, max=(low + steps) * q, q=q)
-    assert list(parameter.grid()) == [round(n * q, 2) for n in range(low, low + steps + 1)]
-    assert parameter.at(quantile) in parameter.grid()
+    assert parameter.at(quantile) in [round(n * q, 2) for n in range(low, low + steps + 1)]
     assert type(parameter.at(quantile)) is type(q)
+
+
+@given(st.integers(-9, 9), st.integers(1, 30), st.sampled_from([1, 0.1, 0.05]), st.integers(1, 4))
+def test_a_stepped_grid_is_wandbs(low, width, unit, step):
+    low, high, q = (round(count * unit, 2) for count in (low, low + width, step))
+    grid = list(Parameter(distribution="q_uniform", min=low, max=high, q=q).grid())
+    assert grid == np.arange(low, high, q).round(2).tolist()
+    assert unit != 1 or {type(value) for value in grid} == {int}
+
+
+def test_a_stepped_grid_starts_at_its_min_and_only_its_points_are_checked(ledger):
+    for folder, high in (("a", 0.9), ("b", 1.05)):  # a lambda above 1 would be refused
+        stepped = {"distribution": "q_uniform", "min": 0.1, "max": high, "q": 0.2}
+        work(sweep := ledger(folder=folder, parameters={"rac.lambda": stepped}), formula)
+        assert column(sweep, "rac.lambda") == [x for x in (0.1, 0.3, 0.5, 0.7, 0.9) if x < high]
+
+
+def test_a_grid_that_began_with_other_steps_gets_all_its_points(ledger):
+    stepped = {"rac.lambda": {"distribution": "q_uniform", "min": 0.1, "max": 0.9, "q": 0.2}}
+    work(sweep := ledger("run_cap=1", parameters=stepped), formula)
+    record = json.loads(sweep.path.read_bytes())
+    record["trials"][0]["parameters"]["rac.lambda"] = 0.0  # as format 1 has it
+    record["identity"]["rac.lambda"] = [0.4, 0.2, 0.8]
+    sweep.path.write_text(json.dumps(record))
+    work(sweep := ledger(parameters=stepped), formula)
+    assert column(sweep, "rac.lambda") == [0.0, 0.1, 0.3, 0.5, 0.7]
 
 
 def test_probabilities_weigh_the_values():

@@ -55,8 +55,9 @@ class Ledger:
             trials, before = [Trial(**each) for each in record["trials"]], dict(record["identity"])
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(f"{self.path} is damaged ({first_line(error)}).") from error
-        now = self.identity
-        changed = [key for key in before | now if before.get(key) != now.get(key)]
+        # A key that only this version knows is no change. "parameters" speaks for the swept ones.
+        fixed = (key for key in before if key == "data" or key not in self.plan.parameters)
+        changed = [key for key in fixed if before[key] != self.identity.get(key)]
         if changed and any(trial.state != "failed" for trial in trials):
             raise self._taken(f"another sweep. They differ in {', '.join(changed)}")
         return [] if changed else trials  # the mend of a sweep in which nothing worked

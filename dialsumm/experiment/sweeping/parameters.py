@@ -89,11 +89,14 @@ class Parameter(Section):
         return list({repr(value): value for value in self.values}.values())
 
     def grid(self) -> Iterator[Any]:
-        """Every value, if they can be counted."""
+        """Every value, if they can be counted. W&B's for q_uniform are `arange(min, max, q)`."""
         yield from self.choices
-        if self.distribution in ("int_uniform", "q_uniform"):
-            ends = (round(bound / self.q) for bound in (self.min, self.max))
-            yield from (_tidy(count * self.q) for count in range(next(ends), next(ends) + 1))
+        if self.distribution == "int_uniform":
+            yield from range(math.ceil(self.min), math.floor(self.max) + 1)
+        elif self.distribution == "q_uniform":
+            first = int(self.min) if self.min == int(self.min) else self.min
+            for count in range(max(1, math.ceil((self.max - self.min) / self.q))):
+                yield _tidy(round(first + count * self.q, 15))  # or -0.3 + 3 * 0.1 is not 0
 
     def probes(self) -> Sequence[Any]:
         """Values that a recipe must accept: a usual one first, then any extremes."""

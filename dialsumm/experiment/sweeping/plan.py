@@ -48,15 +48,19 @@ class Plan:
 
     @cached_property
     def grid(self) -> list[Point]:
-        axes = {
-            key: list(islice(parameter.grid(), LARGEST_GRID + 1))
-            for key, parameter in self.parameters.items()
-        }
+        axes = self._axes
         if endless := [key for key, values in axes.items() if not values]:
             raise UserError(f"A grid cannot cover {endless[0]}. List its values, or use bayes.")
         if prod(map(len, axes.values())) > LARGEST_GRID:
             raise UserError(f"The grid has over {LARGEST_GRID} points. Use random or bayes.")
         return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+    @cached_property
+    def _axes(self) -> dict[str, list[Any]]:
+        return {
+            key: list(islice(parameter.grid(), LARGEST_GRID + 1))
+            for key, parameter in self.parameters.items()
+        }
 
     @property
     def size(self) -> int:
@@ -90,6 +94,9 @@ class Plan:
     def _probes(self) -> Iterator[Point]:
         """Each value to check, once with each recipe."""
         values = {key: parameter.probes() for key, parameter in self.parameters.items()}
+        if self.file.method == "grid":  # whose steps are not those of a draw
+            for key, axis in self._axes.items():
+                values[key] = self.parameters[key].choices or [*axis[:2], axis[-1]]
         usual = {key: each[0] for key, each in values.items()}
         for recipe in values.pop("recipe", [None]):
             base = usual | ({"recipe": recipe} if recipe else {})

@@ -1,5 +1,7 @@
 """The next point to try. It depends on the recorded trials alone, so any worker can choose it."""
 
+import json
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -17,11 +19,13 @@ def next_trial(plan: Plan, trials: Sequence[Trial]) -> Trial | None:
     number, metric = len(trials), plan.file.metric
     merits = [metric.merit(trial.score) for trial in trials if trial.score is not None]
     reached = metric.target is not None and any(m >= metric.merit(metric.target) for m in merits)
-    if reached or number >= plan.size:
+    if reached or number >= (plan.file.run_cap or math.inf):
         return None
     folder = f"trial-{number:03}"
     if plan.file.method == "grid":
-        return Trial(number, plan.grid[number], folder)
+        done = {json.dumps(trial.parameters) for trial in trials}
+        points = (point for point in plan.grid if json.dumps(point) not in done)
+        return next((Trial(number, point, folder) for point in points), None)
     tried = [trial.parameters for trial in trials]
     for draw in islice(_draws(plan, trials), DRAWS):
         if (point := _point(plan, draw)) not in tried:
