@@ -34,7 +34,7 @@ def locate(name: str) -> str:
     if looks_local and not isinstance(try_to_load_from_cache(name, "config.json"), str):
         raise LoadError(
             f"there is no such folder{hint}. It reads as a path, so the Hub was not asked; "
-            f"if it is there, run `hf download {name} config.json` first"
+            f"if it is a Hub model, run `hf download {name} config.json` first"
         )
     return name
 
