@@ -5,6 +5,9 @@ from typing import Any
 from dialsumm.errors import UserError
 
 MAX_BYTES = 2 * 10**9  # of a file, also when unpacked
+MAX_EXPANSION = 1000  # of Parquet, whose repeated values take no room
+SMALL = 10**8  # bytes, up to which any expansion is harmless
+MAX_SPEAKERS = 1000  # of a dialogue that is read once for each of them
 MAX_TURNS = 100_000  # of a dialogue
 MAX_LINES = 500_000  # of a dialogue's text
 MAX_DEPTH = 64  # of JSON's lists and objects
@@ -15,6 +18,23 @@ def check_size(size: int, origin: object) -> None:
         raise UserError(
             f"{origin} holds over {MAX_BYTES:,} bytes, the limit for a file. "
             "Split it, and give the folder of its parts."
+        )
+
+
+def check_expansion(size: int, packed: int, origin: str) -> None:
+    if size > max(SMALL, MAX_EXPANSION * packed):
+        raise UserError(
+            f"{origin} unpacks to over {MAX_EXPANSION:,} times its size, the limit for Parquet. "
+            "If it does hold dialogues, save it as JSON Lines."
+        )
+    check_size(size, f"{origin}, unpacked,")
+
+
+def check_speakers(dialogue: str, count: int) -> None:
+    if count > MAX_SPEAKERS:
+        raise UserError(
+            f"Dialogue {dialogue} has over {MAX_SPEAKERS:,} speakers, the limit for a summary of "
+            "each. Split it, or name the roles that you need."
         )
 
 

@@ -3,13 +3,15 @@
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
+from operator import itemgetter
 from typing import NamedTuple
 
 from dialsumm.data.batching import fill
+from dialsumm.data.limits import check_speakers
 from dialsumm.data.turns import parse_turns
 from dialsumm.dialogue import FINAL, SPEAKERS, Dialogue
 from dialsumm.errors import UserError
-from dialsumm.models.model import Advance, Model, Summary
+from dialsumm.models.model import Advance, Model, Request, Summary
 from dialsumm.progress import progress_bar
 from dialsumm.rewriting.editor import Editor
 
@@ -64,12 +66,7 @@ class Summarizer:
         total = len(given) if isinstance(given, Sized) and role != ALL else None
         counts = Counter[str]()
         with progress_bar("Summarizing", total) as bar:
-            for chunk in fill(parsed, lambda dialogue: len(str(dialogue)) + 256, CHUNK):
-                requests = [
-                    (dialogue, each)
-                    for dialogue in self._editor.prepare(chunk)
-                    for each in self._roles_of(dialogue, role)
-                ]
+            for requests in self._requests(parsed, role):
                 summaries = self._write(requests, brief, bar.update)
                 bar.clear()
                 for (dialogue, each), summary in zip(requests, summaries, strict=True):
@@ -81,21 +78,34 @@ class Summarizer:
             limit = next(iter(self._models.values())).card.decode.max_tokens
             log.warning("%d summaries were cut at %d tokens.", counts["cut"], limit)
 
+    def _requests(self, dialogues: Iterable[Dialogue], role: str | None) -> Iterator[list[Request]]:
+        """In chunks. A dialogue is tokenized again for each speaker, and so counts again."""
+        for chunk in fill(dialogues, _size, CHUNK):
+            roles = [self._roles_of(dialogue, role) for dialogue in chunk]
+            edited = self._editor.prepare(chunk)
+            sized = (
+                ((dialogue, each), 0 if each in self._models else size)
+                for dialogue, size, own in zip(edited, map(_size, edited), roles, strict=True)
+                for each in own
+            )
+            for batch in fill(sized, itemgetter(1), CHUNK):
+                yield [request for request, _ in batch]
+
     def _roles_of(self, dialogue: Dialogue, role: str | None) -> list[str]:
         known = list(dict.fromkeys(each for entry in self.roles for each in dialogue.expand(entry)))
         role = role or (FINAL if FINAL in self._models else self.roles[0])
         if role in known:
             return [role]
         if role == ALL:
+            check_speakers(dialogue.id, sum(each not in self._models for each in known))
             return known
         if role == SPEAKERS:
             raise UserError("The model summarizes by speaker. As the role give a name, or all.")
         owner = f"Dialogue {dialogue.id}" if SPEAKERS in self._models else "The model"
-        raise UserError(f"{owner} has no role {role}. Its roles: {', '.join(known)}.")
+        shown = ", ".join(known[:20] + ["..."] * (len(known) > 20))
+        raise UserError(f"{owner} has no role {role}. Its roles: {shown}.")
 
-    def _write(
-        self, requests: Sequence[tuple[Dialogue, str]], brief: bool, advance: Advance
-    ) -> list[Summary]:
+    def _write(self, requests: Sequence[Request], brief: bool, advance: Advance) -> list[Summary]:
         models = [self._models.get(role) or self._models[SPEAKERS] for _, role in requests]
         shares = defaultdict(list)
         for index, model in enumerate(models):
@@ -106,6 +116,10 @@ class Summarizer:
             written = models[share[0]].summarize(asked, split=True, advance=advance, brief=brief)
             found |= zip(share, written, strict=True)
         return [found[index] for index in range(len(requests))]
+
+
+def _size(dialogue: Dialogue) -> int:
+    return len(str(dialogue)) + 256
 
 
 def _as_dialogue(dialogue: Dialogue | str, number: int) -> Dialogue:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dialsumm.data.batching import batched
+from dialsumm.data.limits import check_speakers
 from dialsumm.data.tokens import Example
 from dialsumm.dialogue import USER, Dialogue
 from dialsumm.errors import UserError
@@ -41,6 +42,8 @@ def tasks_for(dialogues: Sequence[Dialogue], entry: str) -> list[Task]:
 def check_roles(splits: Mapping[str, Sequence[Dialogue]], roles: Sequence[str]) -> None:
     for split, dialogues in splits.items():
         for entry in roles:
+            for dialogue in dialogues:
+                check_speakers(dialogue.id, len(tasks_for([dialogue], entry)))
             if not tasks_for(dialogues, entry):
                 found = dict.fromkeys(role for each in dialogues for role in each.summaries)
                 raise UserError(

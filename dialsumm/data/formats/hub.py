@@ -11,13 +11,18 @@ PREFIX = "hf://"  # without it, a mistyped path would wait for the network
 def splits(source: str) -> dict[str, Iterator[Row]]:
     """The files are cached, and mapped into memory. `datasets` runs no code of a data set's."""
     import datasets
+    from datasets.exceptions import DatasetsError
+    from huggingface_hub.errors import HTTPError, XetDownloadError
 
     from dialsumm_eval.errors import first_line
 
     name, _, configuration = source.removeprefix(PREFIX).removeprefix("datasets/").partition("#")
     try:
         loaded = datasets.load_dataset(name, configuration or None)
-    except Exception as error:  # the client has an error for each way a download fails
+    except (
+        *(OSError, HTTPError, XetDownloadError),  # the disk and the network
+        *(DatasetsError, ValueError, RuntimeError),  # its files, its configuration, or a script
+    ) as error:
         raise UserError(
             f"Could not load {name} from the Hugging Face Hub ({first_line(error)}). "
             "Download the data set and give its folder, as data.path=FOLDER in a recipe."

@@ -3,34 +3,49 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 from dialsumm.data.context import Context, Row
 from dialsumm.data.formats.grid import HEAD, Cells, find_header, named_rows
 from dialsumm.data.sources import File, check_unpacked
-from dialsumm.errors import UserError, suggestion
+from dialsumm.errors import suggestion
+
+# Of the archive, of its XML (a ParseError is a SyntaxError), and of the parts and values in that.
+_DAMAGE = (
+    *(zipfile.BadZipFile, SyntaxError),
+    *(LookupError, AttributeError, TypeError, ValueError, OverflowError),
+)
 
 
 def rows(file: File, context: Context) -> Iterator[Row]:
     from openpyxl import load_workbook
 
+    with file.open() as stream:
+        with _parsing(context):
+            archive = zipfile.ZipFile(stream)
+        check_unpacked(archive, file.origin)
+        with _parsing(context), warnings.catch_warnings(action="ignore"):  # of styles, extensions
+            book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        if not book.worksheets:
+            raise context.error("it has no sheet of cells. Save it again.")
+        sheet, index = _choose(book.worksheets, context)
+        numbered = enumerate(islice(_cells(sheet, context), index, None), index + 1)
+        _, header = next(numbered, (0, ()))
+        yield from named_rows(header, ((f"row {n}", cells) for n, cells in numbered), context)
+
+
+@contextmanager
+def _parsing(context: Context) -> Iterator[None]:
+    """Only round the libraries' own work, since openpyxl reports damage by built-in errors."""
     from dialsumm_eval.errors import first_line
 
-    with file.open() as stream:
-        try:
-            check_unpacked(zipfile.ZipFile(stream), file.origin)
-            with warnings.catch_warnings(action="ignore"):  # of styles and extensions
-                book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
-            sheet, index = _choose(book.worksheets, context)
-            numbered = enumerate(islice(_cells(sheet), index, None), index + 1)
-            _, header = next(numbered, (0, ()))
-            yield from named_rows(header, ((f"row {n}", cells) for n, cells in numbered), context)
-        except UserError:
-            raise
-        except Exception as error:  # a damaged workbook fails in any of a dozen ways
-            problem = f"it is not a whole .xlsx workbook ({first_line(error)}). Save it again."
-            raise context.error(problem) from error
+    try:
+        yield
+    except _DAMAGE as error:
+        problem = f"it is not a whole .xlsx workbook ({first_line(error)}). Save it again."
+        raise context.error(problem) from error
 
 
 def _choose(sheets: list[Any], context: Context) -> tuple[Any, int]:
@@ -46,7 +61,7 @@ def _choose(sheets: list[Any], context: Context) -> tuple[Any, int]:
 
     columns, found = context.columns, []
     for sheet in sheets:
-        head = list(islice(_cells(sheet), HEAD))
+        head = list(islice(_cells(sheet, context), HEAD))
         sureness, index = find_header(head, columns)
         names = [cell for cell in (head[index] if head else ()) if isinstance(cell, str)]
         spoken = columns.candidates("dialogue", names) or columns.candidates("text", names)
@@ -58,9 +73,10 @@ def _choose(sheets: list[Any], context: Context) -> tuple[Any, int]:
     return sheet, index
 
 
-def _cells(sheet: Any) -> Iterator[Cells]:
+def _cells(sheet: Any, context: Context) -> Iterator[Cells]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some exporters state a wrong size
-    for row in sheet.iter_rows(values_only=True):
-        yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+    with _parsing(context):
+        for row in sheet.iter_rows(values_only=True):
+            yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]

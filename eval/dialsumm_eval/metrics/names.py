@@ -3,6 +3,8 @@
 A person is a speaker of the dialogue, or a capitalised English given name. No model is used.
 """
 
+from collections import Counter
+
 import numpy as np
 import regex
 from faker.providers.person.en import Provider
@@ -51,9 +53,10 @@ class _Cast:
         speakers = {_fold(speaker) for speaker, _ in turns} - {()}
         # "Ann" or "Lee" stands for the speaker Ann Lee, unless it could be another speaker.
         self.aliases: dict[Words, Words] = {}
+        bearers = Counter(word for speaker in speakers for word in set(speaker))
         for speaker in speakers:
             for word in set(speaker) - _TITLES:
-                if len(word) > 2 and sum(word in other for other in speakers) == 1:
+                if len(word) > 2 and bearers[word] == 1:
                     self.aliases[word,] = speaker
         self.aliases.update({speaker: speaker for speaker in speakers})
         self.lengths = sorted({len(alias) for alias in self.aliases}, reverse=True)

@@ -9,10 +9,12 @@ import regex
 from rouge_score_rs import RougeScorer, Score
 
 from dialsumm_eval.corpus import Corpus
+from dialsumm_eval.errors import InputError
 from dialsumm_eval.metrics import Measurement
 from dialsumm_eval.protocols import UNSPACED, WORD, Protocol
 
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+MAX_TOKENS = 10_000  # of each of two equally long texts: Lsum fills a table of their product
 _BATCH = 256  # pairs; with more, their result objects live long enough to set off full collections
 
 _FULL_STOP = f"{ord('。'):08x}"
@@ -30,6 +32,7 @@ _NON_LATIN_WORD = regex.compile(
 
 def measure(corpus: Corpus, protocol: Protocol) -> Measurement:
     stem = protocol.tokens != "characters"
+    _check_lengths(corpus, protocol)
     pairs = corpus.pairs()
     batches = []
     for start in range(0, len(pairs), _BATCH):
@@ -47,6 +50,22 @@ def measure(corpus: Corpus, protocol: Protocol) -> Measurement:
             "refs": corpus.describe_references(),
         },
     )
+
+
+def _check_lengths(corpus: Corpus, protocol: Protocol) -> None:
+    def tokens(text: str) -> int:
+        return len(regex.findall("[a-z0-9]+", _spell(text, protocol).lower()))
+
+    examples = zip(corpus.predictions, corpus.references, strict=True)
+    for number, (prediction, references) in enumerate(examples, 1):
+        if len(prediction) * max(map(len, references)) > MAX_TOKENS**2:
+            predicted, longest = tokens(prediction), max(map(tokens, references))
+            if predicted * longest > MAX_TOKENS**2:
+                raise InputError(
+                    f"Example {number} has a prediction of {predicted:,} tokens and a reference of "
+                    f"{longest:,}. ROUGE's limit is {MAX_TOKENS:,} each, or the same product. "
+                    "Check that each example is one summary, or score it in parts."
+                )
 
 
 def _score(predictions: list[str], references: list[str], stem: bool, weight: float) -> np.ndarray:
