@@ -9,10 +9,15 @@ import pytest
 import dialsumm
 import tiny
 from dialsumm import UserError
+from dialsumm.dialogue import Turn
 from dialsumm.experiment import evaluation
+from dialsumm.experiment.fingerprints import fingerprint
 from dialsumm.experiment.recipe import load_recipe
 from dialsumm.experiment.results import write_leaderboard
+from dialsumm.experiment.sweeping.ledger import Ledger, Trial
+from dialsumm.experiment.sweeping.plan import plan_sweep
 from dialsumm.models.backbone import Backbone
+from dialsumm.rewriting.pairs import Pair
 from dialsumm_eval import InputError
 from test_stored import COMMANDS, EXPECTED
 from tiny import contents
@@ -46,6 +51,24 @@ def test_corrected_roles_are_other_data_and_no_other_seed(bart, tmp_path):
     train("runs/corrected", "seed=1")
     [board], _ = write_leaderboard([tmp_path / "runs"], tmp_path / "board")
     assert ["turns' roles=" in row.label for row in board.rows] == [True, True]
+
+
+def test_corrected_roles_make_another_sweep(tmp_path):
+    data = tiny.write_data(tmp_path / "data", chats(roles=("agent", "user")))
+    given = "recipe=sample/bart-rac", f"data.path={data}", f"output_dir={tmp_path / 'sweep'}"
+    with Ledger(plan_sweep("lambda", given)).trials() as trials:
+        trials.append(Trial(0, {}, "trial-000", state="finished", score=1.0))
+    Ledger(plan_sweep("lambda", given))
+    tiny.write_data(data, chats())
+    with pytest.raises(UserError, match="differ in turns' roles"):
+        Ledger(plan_sweep("lambda", given))
+
+
+def test_pairs_keep_the_hashes_of_format_1():
+    pair = Pair(
+        [Turn("Ann", "user", "Where is Tom?")], Turn("Bob", "agent", "He left."), "Tom left."
+    )
+    assert fingerprint([pair]) == "6994cbce760607db"
 
 
 def test_a_run_of_format_1_gets_its_roles_recorded_when_it_resumes(cli, stored, caplog):

@@ -9,7 +9,8 @@ import tiny
 from dialsumm import UserError, read
 from dialsumm.data import splits
 from dialsumm.data.holdout import SPLITS
-from dialsumm.data.splits import fingerprint, load_splits
+from dialsumm.data.splits import load_splits
+from dialsumm.experiment.fingerprints import fingerprint
 from dialsumm.settings.data import DataSettings
 
 

@@ -90,3 +90,15 @@ def test_a_damaged_sheet_is_explained_and_a_bug_is_not_taken_for_one(tmp_path, m
     monkeypatch.setattr("openpyxl.load_workbook", lambda *_, **__: None)
     with pytest.raises(AttributeError):
         read_sheet(path)
+
+
+def test_scores_by_example_replace_only_earlier_ones(cli, tmp_path):
+    for name in ("ours.txt", "references.txt", "notes.txt"):
+        (tmp_path / name).write_text("Ann left.\n")
+    score = "score", tmp_path / "ours.txt", tmp_path / "references.txt", "--per-example"
+    for metric in ("rouge", "bleu"):
+        cli(*score, tmp_path / "each.jsonl", "--metrics", metric)
+        assert metric in (tmp_path / "each.jsonl").read_text()
+    with pytest.raises(SystemExit, match="Name another file"):
+        cli(*score, tmp_path / "notes.txt")
+    assert (tmp_path / "notes.txt").read_text() == "Ann left.\n"

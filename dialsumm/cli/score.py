@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -116,6 +117,10 @@ def _check_output(path: Path, inputs: list[str | None]) -> None:
     files = (Path(name).expanduser() for name in inputs if name)
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
         raise UserError(f"--per-example would overwrite the input {path}. Name another file.")
+    if path.is_file():
+        with path.open("rb") as file:
+            if not re.match(rb'\Z|{"id": ".*", "role": ".*", "scores": {', file.readline(2**16)):
+                raise UserError(f"{path} is no earlier --per-example file. Name another file.")
     path.parent.mkdir(parents=True, exist_ok=True)
 
 

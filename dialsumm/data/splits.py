@@ -1,9 +1,7 @@
 """Named data sets, and their training, validation and test splits."""
 
-import hashlib
-import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from dialsumm.data.formats import dialogsum, hub
@@ -36,14 +34,6 @@ def load_splits(settings: DataSettings) -> Splits:
         "validation": splits["validation"][: settings.max_eval],
         "test": splits["test"][: settings.max_eval],
     }
-
-
-def fingerprint(dialogues: Iterable[Dialogue]) -> str:
-    """A hash of the text alone: the same for any file format, encoding or ids."""
-    digest = hashlib.sha256()
-    for dialogue in dialogues:
-        digest.update(json.dumps([str(dialogue), sorted(dialogue.summaries.items())]).encode())
-    return digest.hexdigest()[:16]
 
 
 def _source(settings: DataSettings) -> str | Path | None:

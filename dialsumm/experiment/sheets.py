@@ -16,7 +16,10 @@ from dialsumm_eval.leaderboard.judging import Sheet
 
 WIDTHS = 11, 70, 32, 32, 32, *[13] * 7
 # What openpyxl lets through from a workbook's archive, its XML and the values in that.
-DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, LookupError, TypeError, ValueError
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError),
+    *(SyntaxError, LookupError, TypeError, ValueError),
+)
 
 
 def write_sheet(path: Path, sheet: Sheet) -> None:

@@ -1,9 +1,8 @@
 """Turns with their rewrites, as CANARD, Task and REWRITE publish them."""
 
-import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -59,13 +58,6 @@ def load_pairs(settings: DataSettings) -> PairSplits:
         splits = _from_folder(path)
     limits = {"train": settings.max_train}
     return {name: pairs[: limits.get(name, settings.max_eval)] for name, pairs in splits.items()}
-
-
-def fingerprint(pairs: Iterable[Pair]) -> str:
-    digest = hashlib.sha256()
-    for pair in pairs:
-        digest.update(json.dumps([*map(str, (*pair.context, pair.turn)), pair.rewrite]).encode())
-    return digest.hexdigest()[:16]
 
 
 def _only(path: Path, pattern: str) -> Path:

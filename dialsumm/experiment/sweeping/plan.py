@@ -10,8 +10,9 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-from dialsumm.data import splits
+from dialsumm.data.splits import load_splits
 from dialsumm.errors import UserError
+from dialsumm.experiment.fingerprints import fingerprint, role_fingerprint
 from dialsumm.experiment.folder import INCIDENTAL
 from dialsumm.experiment.objective import objective_names
 from dialsumm.experiment.recipe import Recipe, load_recipe, split_override, take_override
@@ -83,7 +84,8 @@ class Plan:
             },
         }
         sources = {recipe.data.model_dump_json(): recipe.data for recipe in recipes}
-        identity["data"] = sorted(set(map(_fingerprint, sources.values())))
+        texts, roles = zip(*map(_fingerprints, sources.values()), strict=True)
+        identity |= {"data": sorted(set(texts)), "turns' roles": sorted(set(roles))}
         for recipe in recipes:
             for key, value in recipe.flat().items():
                 free = {key, key.partition(".")[0]} & {*INCIDENTAL, "eval"}
@@ -138,9 +140,8 @@ def plan_sweep(name: str, overrides: Sequence[str]) -> Plan:
     return plan
 
 
-def _fingerprint(data: DataSettings) -> str:
-    if data.name in pairs.SOURCES:
-        found = pairs.load_pairs(data)
-        return pairs.fingerprint([*found["train"], *found["validation"]])
-    dialogues = splits.load_splits(data)
-    return splits.fingerprint([*dialogues["train"], *dialogues["validation"]])
+def _fingerprints(data: DataSettings) -> tuple[str, str]:
+    """Of the text and of the turns' roles, in the splits that decide a trial's score."""
+    splits = pairs.load_pairs(data) if data.name in pairs.SOURCES else load_splits(data)
+    items = [*splits["train"], *splits["validation"]]
+    return fingerprint(items), role_fingerprint(items)
