@@ -1,12 +1,11 @@
 """A run's predictions/examples.json: the test dialogues and references, for showing."""
 
-from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, model_validator
 
 from dialsumm import storage
-from dialsumm.errors import UserError
+from dialsumm.experiment.record import Record
 from dialsumm_eval.leaderboard import Example
 
 FILE = "examples.json"
@@ -20,7 +19,7 @@ class _Dialogue(BaseModel):
     weights: dict[str, list[float]]  # RAC's, by role, on each turn that the model read
 
 
-class ExampleFile(BaseModel):
+class ExampleFile(Record):
     format: int = storage.FORMAT
     dialogues: list[_Dialogue]
     order: dict[str, list[tuple[int, str]]]  # by entry of data.roles: each dialogue and role
@@ -31,13 +30,6 @@ class ExampleFile(BaseModel):
             if not (0 <= number < len(self.dialogues) and role in self.dialogues[number].summaries):
                 raise ValueError("an example has no reference")
         return self
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate(storage.read_record(path))
-        except ValidationError as error:
-            raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
 
     def examples(self, entry: str) -> list[Example]:
         found = []

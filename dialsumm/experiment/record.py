@@ -11,6 +11,17 @@ from dialsumm.errors import UserError
 RECORD = "run.json"
 
 
+class Record(BaseModel):
+    """The content of a stored file."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(storage.read_record(path))
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
+
+
 class Start(BaseModel):
     versions: dict[str, str | None]
     hardware: str
@@ -20,17 +31,10 @@ class Start(BaseModel):
     decode_precision: str
 
 
-class RunRecord(BaseModel):
+class RunRecord(Record):
     data: dict[str, str]  # by split, a hash of the text
     roles: dict[str, str] = {}  # and one of the turns' roles, which format 1 lacks
     starts: list[Start]
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate(storage.read_record(path))
-        except ValidationError as error:
-            raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
 
 
 def is_run(folder: Path) -> bool:
