@@ -12,6 +12,7 @@ from dialsumm.data.splits import load_splits
 from dialsumm.experiment.recipe import load_recipe
 from dialsumm.settings.data import DataSettings
 from dialsumm.settings.evaluation import EvalSettings
+from dialsumm_eval import Scorer
 from dialsumm_eval.protocols import PROTOCOLS
 
 
@@ -201,3 +202,19 @@ def test_a_recipe_says_how_it_is_scored(write, cli, tmp_path):
     assert get_args(EvalSettings.model_fields["protocol"].annotation) == ("auto", *PROTOCOLS)
     with pytest.raises(UserError, match=r"eval\.protocol cannot be"):
         load_recipe("samsum/lead3", ["eval.protocol=french"])
+
+
+def test_renamed_speakers_are_scored_as_the_recipe_says(write, cli, tmp_path):
+    write("train")
+    save(tmp_path / "test.csv", [["dialogue", "summary1", "summary2"], ["Ann: hi", "no", "Ann"]])
+    scorers, score = [], Scorer.score
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Scorer, "score", lambda *args: scorers.append(args[0]) or score(*args))
+        options = "data.path=. eval.metrics=rouge eval.multi_reference=first eval.renamed=true"
+        cli("train", "samsum/lead3", *options.split())
+    assert [scorer.multi_reference for scorer in scorers] == ["first"] * 3
+
+
+def test_a_rewriters_pairs_take_no_file_of_dialogues():
+    with pytest.raises(UserError, match=r"data\.test is for dialogues"):
+        load_recipe("canard/rewriter", ["data.path=a", "data.test=b"])

@@ -138,8 +138,8 @@ def examples_of(
         raise UserError(
             f"The reference files differ in length: {sizes}. Each needs a line an example."
         )
-    rows = zip(*columns.values(), strict=True)
-    return Examples([list(map(_plain, chain(*row))) for row in rows], dialogues, has_role)
+    examples = zip(*columns.values(), strict=True)
+    return Examples([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
 
 
 def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> list[Dialogue]:

@@ -16,6 +16,7 @@ from dialsumm.experiment.bundle import RECIPES
 from dialsumm.experiment.record import is_run
 from dialsumm.models import backbones
 from dialsumm.models.extractive import EXTRACTORS
+from dialsumm.rewriting.pairs import SOURCES
 from dialsumm.settings.data import DataSettings
 from dialsumm.settings.decoding import TuneSettings
 from dialsumm.settings.evaluation import EvalSettings
@@ -47,6 +48,9 @@ class Recipe(System):
             raise ValueError("a rewriter's recipe takes no rac, both, iur or coref")
         if self.rewriter and (self.tune or self.eval.renamed):
             raise ValueError("tune and eval.renamed are for summarizers, not for a rewriter")
+        if self.rewriter and self.data.files and self.data.name in SOURCES:
+            key = f"data.{min(self.data.files)}"
+            raise ValueError(f"{key} is for dialogues. Give a rewriter's pairs as data.path")
         if self.tune and max(self.tune.min_tokens or [0]) >= self.decode.max_tokens:
             raise ValueError("tune.min_tokens must be below decode.max_tokens")
         if backbone in ("pgn", "rewriter") and (self.train.label_smoothing or self.train.r_drop):

@@ -19,6 +19,7 @@ from dialsumm_eval import Scorer, resampling
 def effect_of_renaming(
     accelerator: Accelerator,
     model: Model,
+    scorer: Scorer,
     editor: Editor,
     dialogues: Sequence[Dialogue],
     outputs: Mapping[str, Outputs],
@@ -32,13 +33,14 @@ def effect_of_renaming(
     for entry, before in outputs.items():
         places = [n for n, task in enumerate(before.tasks) if id(task.dialogue) in others]
         before = Outputs([before.tasks[n] for n in places], [before.summaries[n] for n in places])
-        effects[entry] = {"count": len(places)} | (_compare(before, found[entry]) if places else {})
+        change = _compare(before, found[entry], scorer) if places else {}
+        effects[entry] = {"count": len(places)} | change
     return effects
 
 
-def _compare(before: Outputs, after: Outputs) -> dict[str, Any]:
+def _compare(before: Outputs, after: Outputs, scorer: Scorer) -> dict[str, Any]:
     """Each is scored against its own references."""
-    old, new = (each.score(Scorer(["rouge"])) for each in (before, after))
+    old, new = (each.score(scorer) for each in (before, after))
     ends = {name: np.array([x.per_example[name] for x in (old, new)]) for name in new.scores}
     return {
         "change": {name: score - old.scores[name] for name, score in new.scores.items()},

@@ -185,7 +185,8 @@ class SummarizerJob:
         for entry, each in outputs.items():
             self.outputs.setdefault(entry, []).append(each)
         if best and self.recipe.eval.renamed:
-            given = self.editor, self.splits[self.split], outputs
+            options = self.recipe.eval.model_dump(include={"protocol", "multi_reference"})
+            given = Scorer(["rouge"], **options), self.editor, self.splits[self.split], outputs
             self.renamed |= effect_of_renaming(self.accelerator, model, *given)
 
     def _export(self, model: Model) -> None:
