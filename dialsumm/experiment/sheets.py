@@ -2,11 +2,11 @@
 
 import csv
 import io
-import zipfile
 import zlib
 from pathlib import Path
 
 from dialsumm import storage
+from dialsumm.data.formats.workbook import DAMAGE
 from dialsumm.data.limits import MAX_BYTES
 from dialsumm.data.text import read_text
 from dialsumm.errors import UserError
@@ -15,11 +15,6 @@ from dialsumm_eval.leaderboard.escaping import spreadsheet
 from dialsumm_eval.leaderboard.judging import Sheet
 
 WIDTHS = 11, 70, 32, 32, 32, *[13] * 7
-# What openpyxl lets through from a workbook's archive, its XML and the values in that.
-DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError),
-    *(SyntaxError, LookupError, TypeError, ValueError),
-)
 
 
 def write_sheet(path: Path, sheet: Sheet) -> None:
@@ -67,9 +62,10 @@ def _read_workbook(path: Path) -> Sheet:
     from openpyxl import load_workbook
 
     try:
-        rows = load_workbook(path, data_only=True).worksheets[0].values
-    except (OSError, *DAMAGE) as error:
+        book = load_workbook(path, data_only=True)
+    except (OSError, EOFError, zlib.error, NotImplementedError, *DAMAGE) as error:
         raise UserError(f"Cannot read {path} ({first_line(error)}). Save it again.") from error
+    rows = book.worksheets[0].values if book.worksheets else ()
     return [["" if cell is None else str(cell) for cell in row] for row in rows]
 
 

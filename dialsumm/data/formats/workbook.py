@@ -13,7 +13,7 @@ from dialsumm.data.sources import File, check_unpacked
 from dialsumm.errors import suggestion
 
 # Of the archive, of its XML (a ParseError is a SyntaxError), and of the parts and values in that.
-_DAMAGE = (
+DAMAGE = (
     *(zipfile.BadZipFile, SyntaxError),
     *(LookupError, AttributeError, TypeError, ValueError, OverflowError),
 )
@@ -43,7 +43,7 @@ def _parsing(context: Context) -> Iterator[None]:
 
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         problem = f"it is not a whole .xlsx workbook ({first_line(error)}). Save it again."
         raise context.error(problem) from error
 
