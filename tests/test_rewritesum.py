@@ -125,6 +125,23 @@ def test_a_resolver_that_cannot_load_stops_the_run_before_any_work(train, tmp_pa
     assert train("").exists()
 
 
+def test_a_damaged_rewriter_is_made_again(train, tmp_path, monkeypatch):
+    monkeypatch.setenv("DIALSUMM_CACHE", str(tmp_path / "cache"))
+    first = train("-no-cda", "iur.epochs=1")
+    [cached] = tmp_path.glob("cache/models/*/rewriter.safetensors")
+    own = first / "rewriter/model/rewriter.safetensors"
+    whole = cached.read_bytes()
+    for file in (cached, own):
+        file.write_bytes(whole[:100])
+    second = train("-no-cda", "iur.epochs=1", output="second")
+    assert cached.stat().st_size == len(whole)
+    assert (second / own.relative_to(first)).read_bytes() == cached.read_bytes()
+
+    (first / "metrics.json").unlink()  # so that it resumes
+    train("-no-cda", "iur.epochs=1")
+    assert own.read_bytes() == cached.read_bytes()
+
+
 def slow_work(log):
     def work():
         with Path(log).open("a") as file:

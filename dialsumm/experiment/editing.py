@@ -22,7 +22,7 @@ from dialsumm.progress import progress_bar
 from dialsumm.rewriting import cache
 from dialsumm.rewriting.editor import Editor, Naming, Rewriting, Work
 from dialsumm.rewriting.edits import Edits, edited
-from dialsumm.rewriting.rewriter import find_rewriter
+from dialsumm.rewriting.rewriter import Rewriter, find_rewriter
 from dialsumm.training.processes import from_first, map_shared
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,7 @@ def open_editor(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: 
     editor = Editor(naming=Naming.open(recipe.coref, accelerator.device) if recipe.coref else None)
     if iur := recipe.iur:
         model = home / "model"
-        if not from_first(accelerator, model.exists):
+        if not from_first(accelerator, lambda: _is_whole(model)):
             if iur.model:
                 given = find_rewriter(iur.model)
                 from_first(accelerator, lambda: storage.copy_folder(given, model))
@@ -82,11 +82,20 @@ def _train_once(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: 
 
     with ExitStack() as stack:
         shared = from_first(accelerator, lambda: stack.enter_context(cache.entry("models", key)))
-        if from_first(accelerator, shared.exists):
+        if from_first(accelerator, lambda: _is_whole(shared)):
             from_first(accelerator, lambda: storage.copy_folder(shared, model))
         else:
             RewriterJob(own, RunFolder(home), dialogues).train(accelerator, Tracker())
             from_first(accelerator, lambda: storage.copy_folder(model, shared))
+
+
+def _is_whole(rewriter: Path) -> bool:
+    """A copy that a full disk or a purge has damaged is as good as none."""
+    try:
+        return rewriter.exists() and bool(Rewriter.load(rewriter))
+    except UserError as error:
+        log.warning("%s It is made again.", error)
+        return False
 
 
 def _rewriter_recipe(recipe: Recipe) -> Recipe:
