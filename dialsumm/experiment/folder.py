@@ -80,7 +80,8 @@ class RunFolder:
         if not self.metrics.exists():
             return False
         splits = scored_split(storage.read_record(self.metrics)), recipe.eval.split
-        return splits != ("validation", "test") or not (self.path / "checkpoints").exists()
+        resumable = any(self.path.glob("checkpoints/**/progress.json"))
+        return splits != ("validation", "test") or not resumable
 
     def training(self, roles: list[str]) -> dict[str, Any]:
         """What a finished run recorded of this model. A rewriter's record names no roles."""
@@ -93,7 +94,7 @@ class RunFolder:
             if found := [path.name for pattern in WRITTEN for path in self.path.glob(pattern)]:
                 damage = ", or whose run.json is damaged" * self.record.exists()
                 raise self._taken(f"{', '.join(found)}, which no dialsumm run wrote{damage}")
-        elif self._has_work():
+        elif self.has_work():
             before, now = self.stored_recipe().flat(), recipe.flat()
             free = INCIDENTAL if self.is_finished(recipe) else INCIDENTAL | MENDABLE
             changes = [
@@ -105,7 +106,7 @@ class RunFolder:
                 raise self._taken(f"a run of another recipe. They differ in {', '.join(changes)}")
 
     def check_data(self, recipe: Recipe, hashes: Fingerprints) -> None:
-        if not self._has_work():
+        if not self.has_work():
             return
         before, finished = RunRecord.read(self.record), self.is_finished(recipe)
         for split in (split for split in hashes.data if split != "test" or finished):
@@ -116,7 +117,7 @@ class RunFolder:
 
     def knows_roles(self) -> bool:
         """Format 1 has no record of them, so `check_data` can compare only the text."""
-        return not self._has_work() or bool(RunRecord.read(self.record).roles)
+        return not self.has_work() or bool(RunRecord.read(self.record).roles)
 
     @contextmanager
     def claimed(self, recipe: Recipe, hashes: Fingerprints) -> Iterator[None]:
@@ -130,12 +131,12 @@ class RunFolder:
             yield
 
     def note_start(self, recipe: Recipe, hashes: Fingerprints, setting: dict[str, Any]) -> None:
-        starts = RunRecord.read(self.record).starts if self._has_work() else []
+        starts = RunRecord.read(self.record).starts if self.has_work() else []
         starts.append(Start(versions=_versions(), **setting))
         storage.write_record(self.record, RunRecord(**hashes._asdict(), starts=starts).model_dump())
         storage.write_text(self.recipe, recipe.to_yaml())
 
-    def _has_work(self) -> bool:
+    def has_work(self) -> bool:
         saved = ("metrics.json", "model", "rewriter/model", "*/step-*", "*/*/step-*")
         return self.record.exists() and any(any(self.path.glob(pattern)) for pattern in saved)
 

@@ -4,13 +4,18 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, Literal
 
 from dialsumm import locks, storage
 from dialsumm.errors import UserError
+from dialsumm.experiment.folder import MENDABLE, RunFolder
+from dialsumm.experiment.record import is_run
 from dialsumm.experiment.sweeping.plan import Plan, Point
 from dialsumm_eval.errors import first_line
+
+PLOT = "scores.png"
 
 
 @dataclass
@@ -29,8 +34,9 @@ class Ledger:
         """Refuses a folder that holds another sweep's work."""
         self.plan, self.path = plan, plan.folder / "trials.json"
         self.identity = json.loads(json.dumps(plan.identity()))
-        with self.trials():
-            pass
+        with self.trials() as trials:
+            if (plan.folder / PLOT).exists() and all(trial.score is None for trial in trials):
+                raise self._taken(f"{PLOT}, which is no sweep's")
 
     @contextmanager
     def trials(self) -> Iterator[list[Trial]]:
@@ -45,9 +51,14 @@ class Ledger:
         """Held by the worker that runs the trial."""
         return self.plan.folder / ".locks" / trial.folder
 
+    def vacant_folder(self, trial: Trial) -> str:
+        """For a new trial. What a user or a failed trial has left under its name stays there."""
+        names = chain([trial.folder], (f"{trial.folder}-{attempt}" for attempt in count(2)))
+        return next(name for name in names if _is_vacant(self.plan.folder / name))
+
     def _read(self) -> list[Trial]:
         if not self.path.exists():
-            if found := _any_of(self.plan.folder, "run.json", "trial-*", "scores.png"):
+            if found := _any_of(self.plan.folder, "run.json", "trial-*"):
                 raise self._taken(f"{found.name}, which is no sweep's")
             return []
         record = storage.read_record(self.path)
@@ -60,7 +71,8 @@ class Ledger:
         changed = [key for key in fixed if before[key] != self.identity.get(key)]
         if changed and any(trial.state != "failed" for trial in trials):
             raise self._taken(f"another sweep. They differ in {', '.join(changed)}")
-        return [] if changed else trials  # the mend of a sweep in which nothing worked
+        # Nothing worked, and this is the mend. Trials keep their checkpoints if a run would.
+        return trials if all({key, key.partition(".")[0]} & MENDABLE for key in changed) else []
 
     def _write(self, trials: list[Trial]) -> None:
         record: dict[str, Any] = {"name": self.plan.name, "metric": self.identity["metric"]}
@@ -69,6 +81,12 @@ class Ledger:
 
     def _taken(self, by: str) -> UserError:
         return UserError(f"{self.plan.folder} holds {by}. Set another output_dir.")
+
+
+def _is_vacant(path: Path) -> bool:
+    if is_run(path):
+        return not RunFolder(path).has_work()
+    return not path.is_file() and not _any_of(path, "[!.]*")
 
 
 def _any_of(folder: Path, *patterns: str) -> Path | None:

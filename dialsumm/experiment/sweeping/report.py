@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from dialsumm import storage
-from dialsumm.experiment.sweeping.ledger import Trial
+from dialsumm.experiment.sweeping.ledger import PLOT, Trial
 from dialsumm.experiment.sweeping.parameters import Parameter
 from dialsumm.experiment.sweeping.plan import Plan
 from dialsumm_eval.tables import table
@@ -51,7 +51,7 @@ def write_plot(plan: Plan, trials: Sequence[Trial]) -> Path | None:
     if not (finished and keys):
         return None
     columns, rows = min(len(keys), COLUMNS), math.ceil(len(keys) / COLUMNS)
-    scores, path = [score for _, score in finished], plan.folder / "scores.png"
+    scores, path = [score for _, score in finished], plan.folder / PLOT
     with rc_context({"text.parse_math": False}), storage.atomically(path) as draft:
         figure = Figure((max(4.2 * columns, 7), 3.6 * rows + 0.6), layout="constrained")
         figure.suptitle(f"{plan.name}: {len(finished)} of {len(trials)} trials finished")

@@ -1,6 +1,7 @@
 """A trial is a run that spends time and disk only on what a sweep needs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from dialsumm import storage
@@ -15,5 +16,14 @@ def trial_overrides(given: Sequence[str], folder: Path) -> list[str]:
 
 
 def drop_checkpoints(finished: RunFolder) -> None:
-    for home in (finished.path, finished.rewriter):
-        storage.remove(home / "checkpoints")
+    """But not what a user keeps among them."""
+    from dialsumm.training.checkpoints import OURS
+
+    home, models = finished.path / "checkpoints", storage.read_record(finished.metrics)["training"]
+    by_role = [home / role for model in models for role in model.get("roles", ())]
+    for folder in (*by_role, home, finished.rewriter / "checkpoints"):
+        for path in list(folder.glob("*")):
+            if OURS.fullmatch(path.name):
+                storage.remove(path)
+        with suppress(OSError):  # gone, or not empty
+            folder.rmdir()

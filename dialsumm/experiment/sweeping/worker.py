@@ -40,6 +40,7 @@ def _claim(ledger: Ledger, held: ExitStack) -> Trial | None:
         with ledger.trials() as trials:
             if not free:
                 if new := next_trial(ledger.plan, trials):
+                    new.folder = ledger.vacant_folder(new)
                     held.enter_context(locks.held(ledger.lock(new)))
                     trials.append(new)
                 return new
