@@ -66,7 +66,8 @@ class FlatGradients(Gradients):
 
     @property
     def tensors(self) -> list[Tensor]:
-        return [self.flat]
+        """A CPU's norm of one long vector is inexact."""
+        return super().tensors if self.flat.is_cpu else [self.flat]
 
     def expect_last(self) -> None:
         self.unsent, self.complete = self.buckets.copy() if self.hooks else [], set()
