@@ -115,7 +115,10 @@ class Abstractive:
     def frozen(self, device: torch.device, precision: str | None = None) -> Self:
         """A copy to summarize with, at the card's precision unless another is given."""
         precision = hardware.resolve_precision(precision or self.card.decode.precision, device)
-        network = self.network.to(device)
+        # Moving from cpu to Accelerate's cpu:0 would copy, and part a gradient from its buffer.
+        network = (
+            self.network if self.network.device.type == device.type else self.network.to(device)
+        )
         return type(self)(freeze(network, precision, [network.codec], self._probe))
 
     def summarize(

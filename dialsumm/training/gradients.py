@@ -70,6 +70,7 @@ class FlatGradients(Gradients):
         return super().tensors if self.flat.is_cpu else [self.flat]
 
     def expect_last(self) -> None:
+        assert self.tensors[0].data_ptr() == self.flat.data_ptr(), "the network was moved"
         self.unsent, self.complete = self.buckets.copy() if self.hooks else [], set()
 
     def completed(self, weights: Iterable[nn.Parameter]) -> None:
