@@ -13,12 +13,12 @@ import torch
 
 from contest import clock
 from dialsumm import hardware
+from dialsumm.config.recipe import load_recipe
 from dialsumm.data.splits import load_splits
-from dialsumm.experiment.recipe import load_recipe
-from dialsumm.experiment.summarizer_job import card_for
-from dialsumm.experiment.tasks import training_choices
-from dialsumm.models.model import create
-from dialsumm.training.processes import start_accelerator
+from dialsumm.runs.stages.summarizer_job import card_for
+from dialsumm.runs.stages.tasks import training_choices
+from dialsumm.systems.model import create
+from dialsumm.training.distributed.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 
 BATCH, TOKENS = 16, 30

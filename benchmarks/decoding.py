@@ -16,7 +16,7 @@ from contest import Lap, alone, clock, lap
 from dialsumm import hardware
 from dialsumm.data.batching import batched
 from dialsumm.models.card import Card
-from dialsumm.models.freezing import DTYPES
+from dialsumm.nn.freezing import DTYPES
 from limits import operations
 
 

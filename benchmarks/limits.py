@@ -9,7 +9,7 @@ from torch import nn
 
 from contest import Lap, clock
 from dialsumm import hardware
-from dialsumm.models.freezing import freeze
+from dialsumm.nn.freezing import freeze
 
 
 def operations(config: Any, source_tokens: int, decoder_positions: int) -> int:

@@ -24,8 +24,8 @@ from typing import Any
 import numpy as np
 
 import dialsumm_eval
-from dialsumm.data import read
-from dialsumm.data.text import read_lines
+from dialsumm.io import read
+from dialsumm.text import read_lines
 
 ROBERTA, DISTILBERT = "FacebookAI/roberta-large", "distilbert/distilbert-base-uncased"
 ENGLISH = {

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialsumm import hardware
+from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.coreference import open_resolver, replacements
 from dialsumm.rewriting.coreference.corpora import read_corpus
@@ -20,7 +21,6 @@ from dialsumm.rewriting.coreference.inflection import name_edit
 from dialsumm.rewriting.coreference.names import Cast
 from dialsumm.rewriting.coreference.pronouns import BASES, find_pronouns
 from dialsumm.rewriting.coreference.structure import apply_rules
-from dialsumm.settings.rewriting import CorefSettings
 
 PERSONS = {"I": "first", "you": "second", "he": "third", "she": "third"}
 TITLES = {"mr", "mrs", "ms", "dr", "aunt", "uncle"}

@@ -10,7 +10,7 @@ from transformers import BartConfig, BartForConditionalGeneration, RobertaTokeni
 import dialsumm
 from dialsumm import hardware
 from dialsumm.models.card import Card
-from dialsumm.models.model import create
+from dialsumm.systems.model import create
 
 
 def save_random_bart(data: str, folder: Path) -> str:

@@ -13,14 +13,14 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 import dialsumm
 from contest import Lap, clock, lap
 from dialsumm import hardware
+from dialsumm.config.system import ModelSettings
+from dialsumm.config.training import TrainSettings
 from dialsumm.data.tokens import Example
-from dialsumm.experiment.tasks import training_choices
 from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import Card
-from dialsumm.models.model import create
-from dialsumm.settings.system import ModelSettings
-from dialsumm.settings.training import TrainSettings
-from dialsumm.training.processes import start_accelerator
+from dialsumm.runs.stages.tasks import training_choices
+from dialsumm.systems.model import create
+from dialsumm.training.distributed.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 from limits import operations
 
@@ -120,7 +120,7 @@ def trainer(args: argparse.Namespace, grouped: bool, compiled: bool = False) -> 
         peer = transformers.Seq2SeqTrainer(
             stock,
             settings,
-            transformers.DataCollatorForSeq2Seq(network.codec.tokenizer, stock),
+            transformers.DataCollatorForSeq2Seq(network.tokenizer.pretrained, stock),
             rows,
             callbacks=[stopwatch],
         )

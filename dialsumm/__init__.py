@@ -3,17 +3,17 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from dialsumm.data import read
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.errors import UserError
+from dialsumm.io import read
 
 if TYPE_CHECKING:
-    from dialsumm.experiment.loading import load
+    from dialsumm.runs.loading import load
 
 __all__ = ["Dialogue", "Turn", "UserError", "load", "read"]
 
 
 def __getattr__(name: str) -> Any:
     if name == "load":  # imports torch, which takes seconds
-        return import_module("dialsumm.experiment.loading").load
+        return import_module("dialsumm.runs.loading").load
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

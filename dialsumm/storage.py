@@ -12,7 +12,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from dialsumm.errors import UserError
-from dialsumm_eval.errors import first_line
+from dialsumm_eval.common.errors import first_line
 
 FORMAT = 2  # added the turns' roles to run.json and trials.json, and the overlap to metrics.json
 

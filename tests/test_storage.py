@@ -9,7 +9,7 @@ import pytest
 
 import tiny
 from dialsumm import UserError, storage
-from dialsumm.experiment.sheets import read_sheet, write_sheet
+from dialsumm.runs.reports.sheets import read_sheet, write_sheet
 
 
 def write_folder(folder, **files):

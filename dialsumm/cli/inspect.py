@@ -8,10 +8,10 @@ from hashlib import blake2b
 from itertools import combinations
 
 from dialsumm.cli import reading
-from dialsumm.data.context import Entry
-from dialsumm.data.holdout import SPLITS
-from dialsumm.data.reader import Reader
 from dialsumm.dialogue import Dialogue
+from dialsumm.io.context import Entry
+from dialsumm.io.holdout import SPLITS
+from dialsumm.io.reader import Reader
 
 SHOWN = 50  # skipped rows
 

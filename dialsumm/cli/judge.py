@@ -11,7 +11,7 @@ from dialsumm import storage
 from dialsumm.cli import reading
 from dialsumm.dialogue import FINAL
 from dialsumm.errors import UserError
-from dialsumm_eval.tables import table
+from dialsumm_eval.common.tables import table
 
 if TYPE_CHECKING:
     from dialsumm_eval.leaderboard import Texts
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
-    from dialsumm.experiment.sheets import write_sheet
+    from dialsumm.runs.reports.sheets import write_sheet
     from dialsumm_eval.leaderboard.judging import draw_sheet
 
     key = args.out.parent / f"{args.out.stem}.key.json"
@@ -75,8 +75,8 @@ def _export(args: argparse.Namespace) -> None:
 def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
     """Its name, a digest of its references, and its texts."""
     from dialsumm.cli.outside import read_outputs
-    from dialsumm.experiment.folder import RunFolder
-    from dialsumm.experiment.results import read_entries
+    from dialsumm.runs.folder import RunFolder
+    from dialsumm.runs.reports.results import read_entries
     from dialsumm_eval import Scorer
 
     if Path(source).is_dir():
@@ -97,7 +97,7 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
 
 
 def _tally(args: argparse.Namespace) -> None:
-    from dialsumm.experiment.sheets import read_sheet
+    from dialsumm.runs.reports.sheets import read_sheet
     from dialsumm_eval.leaderboard.judging import ERRORS, tally
 
     key = storage.read_record(args.key)

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
 
-from dialsumm.data import sources
-from dialsumm.data.formats import dialogsum
-from dialsumm.data.predictions import ANY_ROLE
-from dialsumm.data.reader import Reader
-from dialsumm.data.summaries import SummaryRow
 from dialsumm.dialogue import FINAL, Dialogue
 from dialsumm.errors import UserError, suggestion
+from dialsumm.io import sources
+from dialsumm.io.formats import dialogsum
+from dialsumm.io.reader import Reader
+from dialsumm.io.tables.predictions import ANY_ROLE
+from dialsumm.io.tables.summaries import SummaryRow
 
 logger = logging.getLogger(__name__)
 

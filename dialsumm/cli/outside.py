@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dialsumm.cli import matching, reading
-from dialsumm.data.holdout import split_named
-from dialsumm.data.reader import Reader
 from dialsumm.dialogue import AGENT, FINAL, USER
 from dialsumm.errors import UserError
+from dialsumm.io.holdout import split_named
+from dialsumm.io.reader import Reader
 from dialsumm_eval import Scorer
 from dialsumm_eval.leaderboard import Entry, Example, Texts
 

@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Iterator
 from typing import cast
 
-from dialsumm.data.reader import Reader
+from dialsumm.config.reading import OPTIONS, Options, Pairs
 from dialsumm.dialogue import Dialogue
-from dialsumm.settings.reading import OPTIONS, Options, Pairs
+from dialsumm.io.reader import Reader
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from dialsumm import storage
 from dialsumm.cli.train import add_overrides
+from dialsumm.config import bundle
 from dialsumm.errors import UserError, suggestion
-from dialsumm.experiment import bundle
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.experiment.recipe import bundled_names
+    from dialsumm.config.recipe import bundled_names
 
     if args.action == "show":
         print(_render(args.name, args.overrides)[1], end="")
@@ -44,7 +44,7 @@ def _render(
     name: str, overrides: Sequence[str] = (), exclude: set[str] | None = None
 ) -> tuple[str, str]:
     """A name for a copy, and its text."""
-    from dialsumm.experiment.recipe import load_recipe
+    from dialsumm.config.recipe import load_recipe
 
     others = bundle.other_files()
     if name in others:

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     dialogues = reading.dialogues(args)
 
     from dialsumm.data.batching import batched
-    from dialsumm.experiment.loading import load_editor
+    from dialsumm.runs.loading import load_editor
 
     editor = load_editor(args.model, args.threshold, args.resolver, args.coref_model)
     for chunk in batched(dialogues, CHUNK):

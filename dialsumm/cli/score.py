@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dialsumm.cli import matching, reading
-from dialsumm.data.reader import Reader
 from dialsumm.errors import UserError
+from dialsumm.io.reader import Reader
 from dialsumm_eval import METRICS, Report, Scorer
+from dialsumm_eval.common.tables import render
 from dialsumm_eval.protocols import PROTOCOLS
 from dialsumm_eval.report import pooled_scores
-from dialsumm_eval.tables import render
 
 # Passed on to `Scorer` when given, so that the defaults stay in one place.
 SCORER_OPTIONS: dict[str, tuple[type, str, str]] = {

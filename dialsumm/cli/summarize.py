@@ -21,8 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     dialogues = reading.dialogues(args)
 
-    from dialsumm.experiment.loading import load
-    from dialsumm.experiment.summarizer import ALL
+    from dialsumm.runs.loading import load
+    from dialsumm.systems.summarizer import ALL
 
     for result in load(args.model, args.precision).stream(dialogues, args.role, brief=args.brief):
         if args.json:

@@ -19,11 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from dialsumm.cli import main
-    from dialsumm.experiment.sweeping import report
-    from dialsumm.experiment.sweeping.ledger import Ledger
-    from dialsumm.experiment.sweeping.plan import plan_sweep
-    from dialsumm.experiment.sweeping.process import run_apart
-    from dialsumm.experiment.sweeping.worker import work
+    from dialsumm.sweep import report
+    from dialsumm.sweep.ledger import Ledger
+    from dialsumm.sweep.plan import plan_sweep
+    from dialsumm.sweep.process import run_apart
+    from dialsumm.sweep.worker import work
 
     if os.environ.get("WORLD_SIZE", "1") != "1":
         raise UserError("Start a sweep without a launcher. Its file's command may name one.")

@@ -21,16 +21,16 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.experiment.recipe import load_recipe
-    from dialsumm.experiment.sweeping.agent import agent_overrides, agent_run
-    from dialsumm.experiment.sweeping.trial import drop_checkpoints
+    from dialsumm.config.recipe import load_recipe
+    from dialsumm.runs.agent import agent_overrides, agent_run
+    from dialsumm.runs.trial import drop_checkpoints
 
     trial = agent_run()
     overrides = agent_overrides(trial, args.overrides) if trial else args.overrides
     recipe = load_recipe(args.recipe, overrides)  # a typo should not wait for torch
 
-    from dialsumm.experiment.results import describe_run
-    from dialsumm.experiment.run import run_recipe
+    from dialsumm.runs.reports.results import describe_run
+    from dialsumm.runs.run import run_recipe
 
     if folder := run_recipe(recipe):
         if trial:

@@ -1,6 +1,1 @@
-"""From files to dialogues, and from dialogues to batches of tokens."""
-
-from dialsumm.data.files import is_dataset
-from dialsumm.data.reader import read
-
-__all__ = ["is_dataset", "read"]
+"""From dialogues to batches of tokens: named data sets, splits, tokenizers and batching."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import Protocol, TypeVar
 
-from dialsumm.settings.training import TrainSettings
+from dialsumm.config.training import TrainSettings
 
 T = TypeVar("T")
 

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from dialsumm.data.formats import dialogsum, hub
-from dialsumm.data.holdout import Splits
-from dialsumm.data.reader import Reader
+from dialsumm.config.data import DataSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
-from dialsumm.settings.data import DataSettings
+from dialsumm.io.formats import dialogsum, hub
+from dialsumm.io.holdout import Splits
+from dialsumm.io.reader import Reader
 
 log = logging.getLogger(__name__)
 

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 
 from dialsumm import storage
-from dialsumm.data.codec import Codec, Tokenized, role_prompt
-from dialsumm.data.text import close_up
+from dialsumm.config.section import Language
+from dialsumm.data.tokenizer import Tokenized, Tokenizer, role_prompt
 from dialsumm.data.tokens import PROMPT, SPECIAL, Source
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
-from dialsumm.settings.section import Language
+from dialsumm.text import close_up
 
 UNKNOWN, START, END = range(3)
 SPECIALS = ["<unk>", "<s>", "</s>"]  # no text splits into these
@@ -39,7 +39,7 @@ def split_words(text: str) -> Iterator[str]:
             yield match[0]
 
 
-class WordCodec(Codec):
+class WordTokenizer(Tokenizer):
     """A source's unknown words get ids beyond the vocabulary, so that they can be copied."""
 
     def __init__(self, words: list[str], prompts: Language | None) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 # From the numbers of some sources, and their hypotheses [sources, beams, length], to merits.
-Judge = Callable[[Tensor, Tensor], Tensor]
+Reranker = Callable[[Tensor, Tensor], Tensor]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Decoder(Protocol):
     """A model part way through writing. Each stream is a summary, with beams of its own."""
 
     streams: int
-    judge: Judge | None  # chooses among the finished hypotheses, in place of their scores
+    reranker: Reranker | None  # chooses among the finished hypotheses, in place of their scores
 
     def step(self, tokens: Sequence[Tensor]) -> Sequence[Tensor]:
         """For each stream: logits [sources, beams, words] after the tokens [sources, beams]."""

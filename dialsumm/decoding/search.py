@@ -5,9 +5,9 @@ from math import inf
 import torch
 from torch import Tensor
 
-from dialsumm.decoding.protocol import Decoder, Judge, Markers, Move, Survivors
+from dialsumm.config.decoding import DecodeSettings
+from dialsumm.decoding.protocol import Decoder, Markers, Move, Reranker, Survivors
 from dialsumm.errors import UserError
-from dialsumm.settings.decoding import DecodeSettings
 
 BLOCK = 128  # words
 
@@ -17,7 +17,7 @@ def beam_search(
 ) -> list[tuple[list[int], ...]]:
     """For each source, the best tokens of each stream: with the end token, unless cut short."""
     streams = [
-        Beams(sources, markers, settings, decoder.judge, device) for _ in range(decoder.streams)
+        Beams(sources, markers, settings, decoder.reranker, device) for _ in range(decoder.streams)
     ]
     patience = 1 if device.type == "cpu" else 4  # asking a GPU what has finished stalls it
 
@@ -44,10 +44,10 @@ class Beams:
         sources: int,
         markers: Markers,
         settings: DecodeSettings,
-        judge: Judge | None,
+        reranker: Reranker | None,
         device: torch.device,
     ) -> None:
-        self.markers, self.settings, self.judge = markers, settings, judge
+        self.markers, self.settings, self.reranker = markers, settings, reranker
         with device:
             # Of the sources still being searched:
             self.active = torch.arange(sources)
@@ -100,8 +100,8 @@ class Beams:
     def _finish(self, scores: Tensor, tokens: Tensor, length: int) -> Tensor:
         """Record the candidates that end here, and return the lowest score still kept."""
         active, merits = self.active, scores
-        if self.judge:
-            merits = self.judge(active, tokens[..., 1 : length + 1]).where(scores > -inf, -inf)
+        if self.reranker:
+            merits = self.reranker(active, tokens[..., 1 : length + 1]).where(scores > -inf, -inf)
         top, winners = merits.max(1)
         winner = tokens.take_along_dim(winners[:, None, None], dim=1)[:, 0]
         self.best[active] = winner.where((top > self.merit[active])[:, None], self.best[active])

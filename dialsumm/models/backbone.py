@@ -9,22 +9,22 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from dialsumm.config.training import TrainSettings
 from dialsumm.data.batching import fill
-from dialsumm.data.codec import Codec
+from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.data.tokens import Example, Source
 from dialsumm.decoding.protocol import Decoder, Markers
+from dialsumm.methods.rac import reweight
 from dialsumm.models.card import Card
-from dialsumm.models.rac import reweight
-from dialsumm.settings.training import TrainSettings
-from dialsumm.tensors.loss import cross_entropy, disagreement
-from dialsumm.tensors.packing import Packed, group_sizes, to_device
-from dialsumm.weights import save_weights
+from dialsumm.nn.loss import cross_entropy, disagreement
+from dialsumm.nn.packing import Packed, group_sizes, to_device
+from dialsumm.nn.weights import save_weights
 
 WEIGHTS = "model.safetensors"
 CACHED = 640  # tokens whose states stay in a CPU's cache from layer to layer
 
 
-class Taught(NamedTuple):
+class Predicted(NamedTuple):
     """The outcome of teacher forcing."""
 
     logits: list[Tensor]  # for each decoder: [target tokens, words], the examples end to end
@@ -32,11 +32,13 @@ class Taught(NamedTuple):
 
 
 class Backbone(nn.Module, ABC):
-    def __init__(self, card: Card, codec: Codec, markers: Markers, positions: int = 10**9) -> None:
+    def __init__(
+        self, card: Card, tokenizer: Tokenizer, markers: Markers, positions: int = 10**9
+    ) -> None:
         """`positions` is the length of the longest source or summary that it can take."""
         super().__init__()
-        self.card, self.codec, self.markers = card.within(positions), codec, markers
-        codec.prefix = card.prefix or ""
+        self.card, self.tokenizer, self.markers = card.within(positions), tokenizer, markers
+        tokenizer.prefix = card.prefix or ""
         self.positions, self.objective = positions, TrainSettings()
 
     @abstractmethod
@@ -44,7 +46,7 @@ class Backbone(nn.Module, ABC):
         """The encoder's states [source tokens, size], the sources end to end."""
 
     @abstractmethod
-    def teach(self, examples: Sequence[Example], progress: float = 1.0) -> Taught:
+    def teacher_forcing(self, examples: Sequence[Example], progress: float = 1.0) -> Predicted:
         """Teacher forcing, on `encode`'s states. `progress` is the share of training done."""
 
     @abstractmethod
@@ -52,7 +54,7 @@ class Backbone(nn.Module, ABC):
         """Begin a search on `encode`'s states, with the card's settings."""
 
     def save(self, folder: Path) -> None:
-        """Write what `restore` needs, apart from the card and the codec."""
+        """Write what `restore` needs, apart from the card and the tokenizer."""
         save_weights(self, folder / WEIGHTS)
 
     def new_weights(self) -> Iterable[nn.Parameter]:
@@ -72,7 +74,7 @@ class Backbone(nn.Module, ABC):
         objective, copies = self.objective, self.objective.copies
         examples = sorted(examples, key=lambda example: -len(example.source))
         examples = [each for each in examples for _ in range(copies)]
-        streams, loss = self.teach(examples, progress)
+        streams, loss = self.teacher_forcing(examples, progress)
         for stream, logits in enumerate(streams):
             targets = [each.targets[stream] for each in examples]
             labels = to_device(np.concatenate(targets, dtype=np.int64), self.device)

@@ -6,11 +6,11 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from dialsumm import storage
+from dialsumm.config.section import Language
+from dialsumm.config.system import System
 from dialsumm.dialogue import FINAL
 from dialsumm.errors import UserError
-from dialsumm.settings.section import Language
-from dialsumm.settings.system import System
-from dialsumm_eval.errors import first_line
+from dialsumm_eval.common.errors import first_line
 
 CARD_FILE = "dialsumm.json"
 

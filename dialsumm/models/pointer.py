@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from dialsumm.decoding.protocol import Judge, Move, Survivors
-from dialsumm.models.ancestry import PartnerAncestry
-from dialsumm.models.attention import attend_padded
-from dialsumm.tensors.dropout import dropout
+from dialsumm.decoding.protocol import Move, Reranker, Survivors
+from dialsumm.nn.ancestry import PartnerAncestry
+from dialsumm.nn.attention import attend_padded
+from dialsumm.nn.dropout import dropout
 
 
 class State(NamedTuple):
@@ -83,7 +83,7 @@ class PointerDecoder:
         """`states` and `ids` are padded; `sides` [sources, 1, sides, tokens] is a mask."""
         self.cells, self.embed, self.width, self.covering = cells, embed, width, covering
         self.memory, self.ids, self.sides, self.streams = states, ids, sides, len(cells)
-        self.judge: Judge | None = None
+        self.reranker: Reranker | None = None
         self.keys = [cell.key(states) for cell in cells]  # after RAC
 
         # Each direction's last state. Padding repeats a source's last token.

@@ -6,13 +6,13 @@ from typing import Any
 
 from transformers import GenerationConfig
 
-from dialsumm.data.pieces import PieceCodec
+from dialsumm.config.decoding import DecodeSettings
+from dialsumm.data.subwords import SubwordTokenizer
 from dialsumm.decoding.protocol import Markers
 from dialsumm.errors import UserError
 from dialsumm.models.card import CARD_FILE, Card
-from dialsumm.settings.decoding import DecodeSettings
-from dialsumm.tensors.dropout import with_dropout
-from dialsumm_eval import pretrained
+from dialsumm.nn.dropout import with_dropout
+from dialsumm_eval.common import pretrained
 
 STOCK_TYPE = "stock_model_type"  # in a configuration that `save_config` wrote
 
@@ -53,11 +53,11 @@ def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
         save_config(stock.config, folder, "-".join(methods))
 
 
-def markers_of(config: Any, codec: PieceCodec) -> Markers:
+def markers_of(config: Any, tokenizer: SubwordTokenizer) -> Markers:
     """A language code after the end token, as in mBART, is what its decoder starts from."""
-    end, *language = codec.closing
+    end, *language = tokenizer.closing
     start = language[0] if language else getattr(config, "decoder_start_token_id", None)
-    return Markers(end if start is None else start, tuple(codec.opening), end)
+    return Markers(end if start is None else start, tuple(tokenizer.opening), end)
 
 
 def generation_config(markers: Markers, decode: DecodeSettings, pad: int) -> GenerationConfig:

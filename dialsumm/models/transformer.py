@@ -11,19 +11,19 @@ import torch
 from torch import Tensor, nn
 
 from dialsumm.data.tokens import Example, Source
-from dialsumm.decoding.protocol import Judge, Move, Survivors
-from dialsumm.models import interaction
-from dialsumm.models.ancestry import Ancestry, PartnerAncestry
-from dialsumm.models.attention import has_flash
-from dialsumm.models.backbone import Backbone, Taught
-from dialsumm.models.layers import Attention, Hidden, Layer, Reader, autocast
-from dialsumm.models.readers import History, Memory, Sequences
-from dialsumm.models.salience import Salience
-from dialsumm.models.slots import SlotHistory, SlotMemory
-from dialsumm.tensors import kernels
-from dialsumm.tensors.capture import StepGraph
-from dialsumm.tensors.graphs import Stream, replayed
-from dialsumm.tensors.packing import Packed
+from dialsumm.decoding.protocol import Move, Reranker, Survivors
+from dialsumm.methods import role_interaction
+from dialsumm.methods.salience import Salience
+from dialsumm.models.backbone import Backbone, Predicted
+from dialsumm.nn.ancestry import Ancestry, PartnerAncestry
+from dialsumm.nn.attention import has_flash
+from dialsumm.nn.cuda import kernels
+from dialsumm.nn.cuda.capture import StepGraph
+from dialsumm.nn.cuda.graphs import Stream, replayed
+from dialsumm.nn.kv_cache import History, Memory, Sequences
+from dialsumm.nn.layers import Attention, Hidden, Layer, Reader, autocast
+from dialsumm.nn.packing import Packed
+from dialsumm.nn.static_cache import SlotHistory, SlotMemory
 
 Steps = TypeVar("Steps", bound=Reader)
 Side = TypeVar("Side", bound=Reader)
@@ -89,7 +89,7 @@ class Transformer(Backbone):
         heads = view(modules[0]).attention.heads
         return replayed(run, modules, (x, packed)) if _is_graphable(x, heads) else run((x, packed))
 
-    def teach(self, examples: Sequence[Example], progress: float = 1.0) -> Taught:
+    def teacher_forcing(self, examples: Sequence[Example], progress: float = 1.0) -> Predicted:
         sides = self._sides([each.source for each in examples])
         weight, targets = self.divergence_weight(progress), []
         for stream, decoder in enumerate(self.decoders):
@@ -107,19 +107,19 @@ class Transformer(Backbone):
             xs = self.run_decoders([x for x, _ in targets], views)
         logits = list(map(self.project, self.decoders, xs))
         if salience := self.card.salience:
-            return Taught(logits, salience.weight * self.salience.loss(sides[0][0], examples))
+            return Predicted(logits, salience.weight * self.salience.loss(sides[0][0], examples))
         if not weight:
-            return Taught(logits)
+            return Predicted(logits)
         shares = [[torch.stack(side.shares).mean(0) for side in view.sides] for view in views]
-        return Taught(logits, weight * interaction.divergence(shares, examples))
+        return Predicted(logits, weight * role_interaction.divergence(shares, examples))
 
     def start(self, sources: Sequence[Source]) -> "TransformerDecoder":
         sides = self._sides(sources)
         graphed = kernels.usable(sides[0][0]) and not torch.is_grad_enabled()
         views = [self._caches(decoder, sides, graphed) for decoder in self.decoders]
         run = partial(self.run_decoders, views=views)
-        judge = self.salience.judge(*sides[0]) if self.card.salience else None
-        return TransformerDecoder(self, views, StepGraph(run) if graphed else run, judge)
+        reranker = self.salience.reranker(*sides[0]) if self.card.salience else None
+        return TransformerDecoder(self, views, StepGraph(run) if graphed else run, reranker)
 
     def run_decoders(self, inputs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
         """From each decoder's embedded input to its last layer's output, layer by layer."""
@@ -174,9 +174,9 @@ class Transformer(Backbone):
         if not self.card.both:
             return [(states, packed)]
         starts = packed.lengths.cumsum() - packed.lengths
-        masks = list(map(interaction.sides, sources))
+        masks = list(map(role_interaction.sides, sources))
         sides = []
-        for side in range(len(interaction.ROLES)):
+        for side in range(len(role_interaction.ROLES)):
             places = [
                 at + np.flatnonzero(mask[side]) for at, mask in zip(starts, masks, strict=True)
             ]
@@ -198,9 +198,9 @@ class TransformerDecoder:
         network: Transformer,
         views: list[View],
         run_layers: Callable[[list[Tensor]], list[Tensor]],
-        judge: Judge | None,
+        reranker: Reranker | None,
     ) -> None:
-        self.run_layers, self.judge = run_layers, judge
+        self.run_layers, self.reranker = run_layers, reranker
         self.network, self.views, self.streams, self.length = network, views, len(views), 0
         self.histories = [each for view in views for each in (view.past, view.partner) if each]
 

@@ -9,13 +9,13 @@ from typing import Any, Self
 import torch
 
 from dialsumm import hardware, storage
+from dialsumm.config.rewriting import CorefSettings
+from dialsumm.config.system import System
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.cache import file_digest
 from dialsumm.rewriting.coreference import Resolver, open_resolver, replacements
 from dialsumm.rewriting.edits import Edit, Edits, edited, without_clashes
-from dialsumm.rewriting.rewriter import Rewriter
-from dialsumm.settings.rewriting import CorefSettings
-from dialsumm.settings.system import System
+from dialsumm.rewriting.rewriter.model import Rewriter
 
 REWRITER, RESOLVER = "rewriter", "resolver"  # in a model's folder
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.edits import Edit
 from dialsumm.rewriting.words import Word, gap, keys_of, words_of
-from dialsumm.settings.rewriting import RewriterSettings
 
 BREAK = Word("", "", 0)  # between turns, and at the end of the columns
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from dialsumm.data.text import CHINESE
+from dialsumm.text import CHINESE
 
 _LETTER = rf"[^\W{CHINESE}]"
 _CLITIC = rf"['’](?:s|ll|re|ve|d|m)(?!{_LETTER})"

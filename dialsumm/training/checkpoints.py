@@ -13,9 +13,9 @@ from typing import Any
 from safetensors.torch import save_file
 
 from dialsumm import storage
-from dialsumm.training.processes import from_first, wait_for_all
+from dialsumm.nn.weights import load_weights, read_tensors, save_weights
+from dialsumm.training.distributed.processes import from_first, wait_for_all
 from dialsumm.training.stepping import Stepper
-from dialsumm.weights import load_weights, read_tensors, save_weights
 
 PROGRESS, WEIGHTS, OPTIMIZER = "progress.json", "model.safetensors", "optimizer.safetensors"
 OURS = re.compile(r"step-\d+|best-\d+\.safetensors|\.(step|best)-\d+\..*partial")

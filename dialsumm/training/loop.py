@@ -13,13 +13,13 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from dialsumm.config.training import TrainSettings
 from dialsumm.data.batching import Step
 from dialsumm.errors import UserError
 from dialsumm.progress import progress_bar
-from dialsumm.settings.training import TrainSettings
-from dialsumm.training import stopping
 from dialsumm.training.checkpoints import Checkpoints, Progress
 from dialsumm.training.curves import extend_curves, start_curves
+from dialsumm.training.distributed import stopping
 from dialsumm.training.stepping import Stepper
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable
 
 from torch import nn, optim
 
-from dialsumm.settings.training import TrainSettings
+from dialsumm.config.training import TrainSettings
 
 # What each optimiser keeps for each element of a weight, and what that starts as.
 FRESH_STATE = {"adamw": {"exp_avg": 0.0, "exp_avg_sq": 0.0}, "adagrad": {"sum": 0.1}}

@@ -11,12 +11,12 @@ from accelerate import Accelerator
 from torch import Tensor, distributed, nn, optim
 
 from dialsumm import hardware
+from dialsumm.config.training import TrainSettings
 from dialsumm.data.batching import Trainable, share
-from dialsumm.settings.training import TrainSettings
-from dialsumm.tensors.graphs import Graphs
-from dialsumm.training.gradients import FlatGradients, Gradients, start_alike
+from dialsumm.nn.cuda.graphs import Graphs
+from dialsumm.training.distributed.gradients import FlatGradients, Gradients, start_alike
+from dialsumm.training.distributed.processes import from_each
 from dialsumm.training.optimizers import FRESH_STATE, make_optimizer, schedule
-from dialsumm.training.processes import from_each
 
 SCALER = ("scale", "_growth_tracker")  # what changes in fp16's loss scaler
 GRAPHED_BYTES = 36  # for each weight: twice what it takes with its state and the graphs' copy

@@ -1,6 +1,6 @@
 """Scores for summaries: ROUGE, BLEU, BERTScore, MoverScore and the people named."""
 
-from dialsumm_eval.errors import InputError
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.report import Comparison, Report
 from dialsumm_eval.scorer import METRICS, Scorer, score
 

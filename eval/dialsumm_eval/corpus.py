@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dialsumm_eval.errors import InputError
+from dialsumm_eval.common.errors import InputError
 
 logger = logging.getLogger(__name__)
 

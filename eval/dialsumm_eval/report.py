@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dialsumm_eval import resampling
-from dialsumm_eval.errors import InputError
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.groups import Groups
 
 _FORMAT = 1

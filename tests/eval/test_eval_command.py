@@ -9,8 +9,8 @@ import pytest
 
 import dialsumm_eval
 from dialsumm.cli import main
-from dialsumm.data import read
-from dialsumm.data.text import read_lines
+from dialsumm.io import read
+from dialsumm.text import read_lines
 
 DATASET = [
     {"id": "a", "dialogue": "Ann: hi\nBob: yo", "summary": "a b", "user_summary": ["c d", "c x"]},

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple, TypedDict
 
+from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.coreference.inflection import name_edit
 from dialsumm.rewriting.coreference.pronouns import Pronoun
 from dialsumm.rewriting.edits import Edit, Edits
-from dialsumm.settings.rewriting import CorefSettings
 
 
 class Link(NamedTuple):

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from dialsumm.data.text import read_lines, read_text
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.errors import UserError
 from dialsumm.rewriting.coreference.pronouns import BASES, FIRST
-from dialsumm_eval.errors import first_line
+from dialsumm.text import read_lines, read_text
+from dialsumm_eval.common.errors import first_line
 
 _BRACKET = re.compile(r"\((?P<opens>[^-()]+)[^()]*(?P<closed>\))?|(?P<closes>[^()]+)\)")
 

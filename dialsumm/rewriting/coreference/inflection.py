@@ -11,7 +11,7 @@ from dialsumm.rewriting.coreference.lexicon import (
 )
 from dialsumm.rewriting.coreference.pronouns import THIRD, Pronoun
 from dialsumm.rewriting.edits import Edit
-from dialsumm.rewriting.lexicon import word_set
+from dialsumm.rewriting.english.lexicon import word_set
 
 # Where a name would be silly. `_` stands where the pronoun begins.
 _FIXED = re.compile(

@@ -14,15 +14,15 @@ from dialsumm import hardware
 from dialsumm.data.batching import by_length
 from dialsumm.errors import UserError
 from dialsumm.rewriting.cache import digest, file_digest
-from dialsumm_eval.errors import LoadError
-from dialsumm_eval.metrics.loading import prepack
-from dialsumm_eval.pretrained import (
+from dialsumm_eval.common.errors import LoadError
+from dialsumm_eval.common.pretrained import (
     hub_commit,
     load_config,
     load_pretrained,
     load_tokenizer,
     loading,
 )
+from dialsumm_eval.metrics.loading import prepack
 
 ALTERNATIVES = (
     "Set coref.resolver=structure, which needs no model, or coref.model=FOLDER, with a folder "

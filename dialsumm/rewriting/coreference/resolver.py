@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.progress import log
 from dialsumm.rewriting.coreference.chains import Resolved, gather
 from dialsumm.rewriting.coreference.lexicon import is_english
 from dialsumm.rewriting.coreference.structure import structure_links
-from dialsumm.settings.rewriting import CorefSettings
 
 if TYPE_CHECKING:
     import torch

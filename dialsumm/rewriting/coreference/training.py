@@ -15,15 +15,15 @@ from transformers import get_linear_schedule_with_warmup
 
 from dialsumm import hardware
 from dialsumm.errors import UserError
+from dialsumm.nn.weights import save_weights
 from dialsumm.progress import progress_bar
 from dialsumm.rewriting.coreference.corpora import Document
 from dialsumm.rewriting.coreference.examples import Corpus, Example
 from dialsumm.rewriting.coreference.fcoref import HEAD, FCoref
 from dialsumm.storage import atomically
-from dialsumm.weights import save_weights
-from dialsumm_eval.errors import LoadError
+from dialsumm_eval.common.errors import LoadError
+from dialsumm_eval.common.pretrained import load_config, load_pretrained, load_tokenizer, loading
 from dialsumm_eval.metrics.loading import max_length
-from dialsumm_eval.pretrained import load_config, load_pretrained, load_tokenizer, loading
 
 COREF_HEAD = {"max_span_length": 20, "top_lambda": 0.4, "ffnn_size": 256, "dropout_prob": 0.1}
 WINDOWS = (128, 192, 256, 384)  # tokens; a step has windows of one size, so nothing is padded

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dialsumm_eval.errors import check_choice
+from dialsumm_eval.common.errors import check_choice
 from dialsumm_eval.leaderboard import wording
 from dialsumm_eval.leaderboard.entries import Entry, differing
 from dialsumm_eval.leaderboard.rows import Gain, Row, merit

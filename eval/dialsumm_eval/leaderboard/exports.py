@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import regex
 
+from dialsumm_eval.common.tables import table
 from dialsumm_eval.leaderboard import escaping, wording
 from dialsumm_eval.leaderboard.boards import Board
 from dialsumm_eval.leaderboard.papers import Published, published_on
 from dialsumm_eval.leaderboard.rows import LEVEL, Row
-from dialsumm_eval.tables import table
 
 LATEX_LINES = 36  # that fit a page
 CSV_COLUMNS = """dataset role split test_set count system variant seeds checkpoints metric score

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from dialsumm_eval.errors import InputError
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.leaderboard.entries import Example
 
 SIDES = "A", "B"

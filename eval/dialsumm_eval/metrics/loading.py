@@ -6,8 +6,8 @@ import torch
 import transformers
 from torch import nn
 
-from dialsumm_eval.errors import InputError, first_line
-from dialsumm_eval.pretrained import (
+from dialsumm_eval.common.errors import InputError, first_line
+from dialsumm_eval.common.pretrained import (
     PrepackedLinear,
     load_config,
     load_pretrained,

@@ -8,8 +8,8 @@ import numpy as np
 import regex
 from rouge_score_rs import RougeScorer, Score
 
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.corpus import Corpus
-from dialsumm_eval.errors import InputError
 from dialsumm_eval.metrics import Measurement
 from dialsumm_eval.protocols import UNSPACED, WORD, Protocol
 

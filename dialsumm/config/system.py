@@ -1,0 +1,91 @@
+"""What a summarizer is made of."""
+
+from typing import Any, Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from dialsumm.config.decoding import DecodeSettings
+from dialsumm.config.rewriting import CorefSettings, IurSettings, RewriterSettings
+from dialsumm.config.section import Probability, Section, Share
+
+BACKBONE_SECTIONS = ("pgn", "bertabs", "rewriter")
+
+
+class ModelSettings(Section):
+    backbone: str = "bart"
+    pretrained: str | None = None
+    dropout: Probability | None = None
+
+
+class PgnSettings(Section):
+    vocabulary: int = Field(default=10_000, ge=16)
+    embedding: PositiveInt = 200
+    hidden: PositiveInt = 256
+    vectors: str | None = None
+    coverage_from: Share = 0.75
+    coverage_weight: NonNegativeFloat = 1.0
+
+
+class BertAbsSettings(Section):
+    layers: PositiveInt = 6
+    heads: PositiveInt = 8
+    ffn: PositiveInt = 2048
+    dropout: Probability = 0.2
+
+
+class InteractionSettings(Section):
+    divergence_weight: NonNegativeFloat = 0.25
+    divergence_from: Share = 0.25
+
+
+class RacSettings(Section):
+    lambda_: Share = Field(default=0.5, alias="lambda")
+    weights: Literal["both", "centrality", "relevance", "uniform"] = "both"
+    renormalize: bool = False
+
+
+class SalienceSettings(Section):
+    weight: PositiveFloat = 0.5
+
+
+class System(Section):
+    """The sections that describe a summarizer. A recipe has them, and so does a saved model."""
+
+    model: ModelSettings = ModelSettings()
+    pgn: PgnSettings | None = None
+    bertabs: BertAbsSettings | None = None
+    rewriter: RewriterSettings | None = None
+    iur: IurSettings | None = None
+    coref: CorefSettings | None = None
+    rac: RacSettings | None = None
+    both: InteractionSettings | None = None
+    salience: SalienceSettings | None = None
+    decode: DecodeSettings = DecodeSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _give_the_backbone_its_section(cls, tree: Any) -> Any:
+        model = tree.get("model") if isinstance(tree, dict) else None
+        backbone = model.get("backbone") if isinstance(model, dict) else None
+        if backbone in BACKBONE_SECTIONS and tree.get(backbone) is None:
+            return {**tree, backbone: {}}
+        return tree
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        for name in BACKBONE_SECTIONS:
+            if getattr(self, name) and self.model.backbone != name:
+                raise ValueError(f"the {name} section needs model.backbone={name}")
+        if self.rac and self.both:
+            raise ValueError(
+                "choose rac or both: one has a prompt, the other a decoder, for a role"
+            )
+        if self.salience and (self.both or self.model.backbone != "bart"):
+            raise ValueError("salience needs model.backbone=bart, without both")
+        return self

@@ -1,1 +1,0 @@
-"""Recipes and runs: the one place that joins data, models, training and scoring."""

@@ -1,0 +1,99 @@
+"""CSV and TSV, with whichever separator gives a header."""
+
+import csv
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+from dialsumm.io.context import Context, Row
+from dialsumm.io.tables.columns import Columns
+from dialsumm.io.tables.grid import HEAD, find_header, named_rows
+from dialsumm.io.transcripts.turns import names_speaker
+from dialsumm.limits import MAX_BYTES
+
+SEPARATORS = ",;\t|"
+
+
+def rows(lines: Iterable[str], context: Context) -> Iterator[Row]:
+    rest = iter(lines)
+    head = list(islice(rest, HEAD))
+    _, index, separator = _dialect(head, context.columns)
+    records = islice(_records(chain(head, rest), separator), index, None)
+    _, header, _ = next(records, (0, [], ""))
+    ends_in_text = context.columns.candidates("text", header[-1:])
+
+    def fitting() -> Iterator[tuple[str, list[str]]]:
+        unquoted: list[str] = []  # the record before, if it has no cell in quotes
+        for number, cells, line in records:
+            if _breaks_a_cell(unquoted, cells, line, len(header)):
+                raise context.error(
+                    "it continues the dialogue above it, whose line breaks are not in quotes. "
+                    "Put each dialogue in double quotes.",
+                    f"line {number}",
+                )
+            if cells:
+                unquoted = [] if line.startswith('"') or f'{separator}"' in line else cells
+            if ends_in_text and len(cells) > len(header) and '"' not in line:  # typed by hand
+                cells = line.rstrip(f"{separator}\n").split(separator, len(header) - 1)
+            too_many = any(cell.strip() for cell in cells[len(header) :])
+            if too_many or (len(cells) == 1 < len(header) and cells[0].strip()):
+                counts = f"the header has {len(header)} cells, and it has {len(cells)}"
+                context.skip(f"line {number}", f"{counts}. Put text in double quotes")
+            else:
+                yield f"line {number}", cells
+
+    return named_rows(header, fitting(), context)
+
+
+def has_header(head: list[str], columns: Columns) -> bool:
+    (known, _), index, _ = _dialect(head, columns)
+    return known > 1 and not any(": " in line for line in head[index : index + 1])
+
+
+def _breaks_a_cell(before: list[str], cells: list[str], line: str, width: int) -> bool:
+    """A line that starts as a turn, below one that holds a turn, and either is not a whole row."""
+    if not (before and cells) or len(before) == len(cells) == width or line.startswith('"'):
+        return False
+    return names_speaker(cells[0]) and any(map(names_speaker, before)) and width > 1
+
+
+def _dialect(head: list[str], columns: Columns) -> tuple[tuple[int, int], int, str]:
+    """How sure the header is, its index among the records, and the separator."""
+    csv.field_size_limit(MAX_BYTES)
+    tried = [
+        (*find_header([cells for _, cells, _ in _records(head, separator)], columns), separator)
+        for separator in SEPARATORS
+    ]
+    first = next((line.strip().strip('"') for line in head if line.strip()), "")
+    one_column = not any(each in first for each in SEPARATORS) and columns.knows(first)
+    best = max(tried, key=lambda found: found[0])
+    return ((0, 1), 0, ",") if one_column and not best[0][0] and head[0].strip() else best
+
+
+def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str], str]]:
+    """Each with its first line and that line's number. A quote that opens no cell is only text."""
+    rest, again, number, reread = iter(lines), deque[str](), 1, 0
+    taken: list[str] = []
+
+    def feed() -> Iterator[str]:
+        while (line := again.popleft() if again else next(rest, None)) is not None:
+            taken.append(line)
+            yield line
+
+    while True:
+        reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield number, cells, taken[0]
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            # The lines after the first get another chance, but only so many in all.
+            reread += len(taken) - 1
+            plain = 1 if reread < 3 * (number + len(taken)) else len(taken)
+            for line in taken[:plain]:
+                yield number, line.removesuffix("\n").split(separator), line
+                number += 1
+            again.extendleft(reversed(taken[plain:]))
+            taken.clear()

@@ -1,0 +1,75 @@
+"""WebVTT and SRT. A speaker's cues in a row are one turn."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from io import StringIO
+from itertools import groupby
+
+from dialsumm.dialogue import Turn
+from dialsumm.io.context import Context
+from dialsumm.io.transcripts.turns import make_turn, parse_turns
+
+SRT_START = re.compile(r"\d+\s*\n\s*\d+:\d+:\d+[,.]\d+\s*-->")
+
+_VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s([^<>]*)>")
+_TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}")
+_WRAPPED = re.compile(r"\n(?![-–>\[]|[^\n:：]{1,40}[:：])")  # a break that starts no new speaker
+_BAD_TIMES = re.compile(r"\n\d+\n.*-->.*")  # of an SRT cue, which the parser joins to the last
+_NOT_SPEECH = ("WEBVTT", "NOTE", "STYLE", "REGION")
+
+
+def read_vtt(text: str, context: Context) -> Iterator[Turn]:
+    return _turns(_cues(text, "vtt", context))
+
+
+def read_srt(text: str, context: Context) -> Iterator[Turn]:
+    return _turns(_cues(text, "srt", context))
+
+
+def _cues(text: str, format: str, context: Context) -> list[str]:
+    import webvtt
+    from webvtt.errors import MalformedCaptionError, MalformedFileError
+
+    content = "\n".join(line.strip() for line in text.split("\n")).strip()
+    if not content:
+        return []
+    format = (
+        "vtt" if content.startswith("WEBVTT") else "srt" if SRT_START.match(content) else format
+    )
+    if format == "vtt" and not content.startswith("WEBVTT"):  # an excerpt
+        content = f"WEBVTT\n\n{content}"
+    try:
+        parsed = webvtt.from_buffer(StringIO(content), format=format)
+    except (MalformedCaptionError, MalformedFileError) as error:
+        problem = f"it is not valid {format.upper()} ({error}). For plain text, give --format text."
+        raise context.error(problem) from error
+
+    shift = text.rstrip().count("\n") - content.count("\n")
+    for issue in parsed.parse_issues:
+        if not issue.lines[0].startswith(_NOT_SPEECH):
+            context.skip(f"line {issue.line + shift}", "it starts no cue with valid times")
+    cues = [caption.raw_text for caption in parsed.captions]
+    if format == "vtt":
+        return cues
+    # The parser escapes SRT's text, but a file converted from WebVTT has voices and entities.
+    return [_BAD_TIMES.sub("", html.unescape(cue)) for cue in cues]
+
+
+def _turns(cues: Sequence[str]) -> Iterator[Turn]:
+    spans = []  # (voice, text)
+    for cue in cues:
+        parts = ["", *_VOICE.split(cue)]
+        for voice, text in zip(parts[::2], parts[1::2], strict=True):
+            if text := html.unescape(_TAG.sub("", text)).strip():
+                spans.append((html.unescape(voice).strip(), text))
+
+    turns: list[Turn] = []
+    for voice, group in groupby(spans, lambda span: span[0]):
+        said = "\n".join(_WRAPPED.sub(" ", text) for _, text in group)
+        turns += [make_turn(voice, said)] if voice else parse_turns(said)
+    for speaker, run in groupby(turns, lambda turn: turn.speaker):
+        if speaker:
+            yield make_turn(speaker, " ".join(turn.text for turn in run).replace("\n", " "))
+        else:
+            yield from run

@@ -1,0 +1,1 @@
+"""From rows, of a table or of JSON, to dialogues and summaries."""

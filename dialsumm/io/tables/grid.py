@@ -1,0 +1,59 @@
+"""Cells in a grid as rows: the header lies below any title, and blank rows do not count."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from dialsumm.io.context import Context, Row
+from dialsumm.io.tables.cells import as_text
+from dialsumm.io.tables.columns import Columns
+
+HEAD = 40  # the header is among so many first rows
+
+Cells = Sequence[Any]
+
+
+def find_header(head: Sequence[Cells], columns: Columns) -> tuple[tuple[int, int], int]:
+    """How sure a row is to be the header, and its index.
+
+    It is the row with most known names; failing that, the first that is as wide as most are.
+    """
+    filled = [[text for cell in row if (text := as_text(cell).strip())] for row in head]
+    known = [_known(names, columns) for names in filled]
+    if any(known):
+        return (max(known), 0), known.index(max(known))
+    widths = Counter(len(names) for names in filled if names)
+    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    index = next((number for number, names in enumerate(filled) if len(names) >= usual), 0)
+    return (0, usual), index
+
+
+def named_rows(
+    header: Cells, below: Iterable[tuple[str, Cells]], context: Context
+) -> Iterator[Row]:
+    titles, seen = [as_text(cell).strip() for cell in header], Counter[str]()
+    names = {}
+    for index, title in enumerate(titles):
+        if title:
+            seen[title.casefold()] += 1
+            count = seen[title.casefold()]
+            names[index] = title if count == 1 else f"{title} {count}"
+    for place, cells in below:
+        if all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells):
+            continue
+        if list(cells) == list(header):
+            context.skip(place, "it repeats the header")
+        else:
+            padded = [*cells, *[None] * (len(titles) - len(cells))]
+            yield Row(place, {name: padded[index] for index, name in names.items()})
+
+
+def _known(names: Sequence[str], columns: Columns) -> int:
+    """A header has several names, and one of them is for text."""
+    short = [name for name in names if len(name) < 80]
+    fields = ("dialogue", "text", "prediction")
+    if len(names) < 2 or not (
+        columns.summaries(short) or any(columns.candidates(field, short) for field in fields)
+    ):
+        return 0
+    return sum(map(columns.knows, short))

@@ -1,0 +1,69 @@
+"""Tables of summaries without their dialogues: references to join, or a system's predictions."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from dialsumm.dialogue import FINAL
+from dialsumm.io.context import Context, Row
+from dialsumm.io.tables.cells import Summaries, as_id, as_text, summaries_of
+from dialsumm.io.tables.columns import Columns, key
+from dialsumm.io.tables.predictions import ANY_ROLE, Predicted, predicted_columns
+from dialsumm.io.tables.records import are_dialogues, id_column, peek
+from dialsumm.io.transcripts.turns import ROLES
+from dialsumm.text import tidy
+
+
+class SummaryRow(NamedTuple):
+    place: str
+    id: str | None  # nothing, in a table without ids
+    summaries: Summaries  # an empty cell gives its role no text
+
+
+def summary_rows(
+    given: Iterable[Row],
+    context: Context,
+    predicted: Callable[[Predicted], None] | None = None,
+    need_ids: bool = False,
+) -> Iterator[SummaryRow]:
+    """A column for each role; or one column of summaries, and one that names each row's role.
+
+    With `predicted` they are a system's summaries, and it is told their columns.
+    """
+    columns, (sample, names, rows) = context.columns, peek(given)
+    if not sample:
+        raise context.error("it is empty. Give a file with summaries.")
+    columns.meet(names)
+    name = _id_column(sample, names, columns)
+    role = next((name for name in names if key(name) == "role"), None)
+    chosen: dict[str, str] | None = None  # else each row's own columns of summaries
+    if predicted:
+        chosen = predicted_columns(sample, names, context)
+        predicted(Predicted(context.origin, names, list(chosen)))
+    elif not columns.summaries(names):
+        chosen = dict.fromkeys(columns.candidates("text", names)[:1], FINAL)
+        if not chosen:
+            raise context.error(columns.unclear("no column holds summaries", names, "summary"))
+    if name is None and need_ids:
+        raise context.error(columns.unclear("no column holds the dialogues' ids", names, "id"))
+
+    for place, cells in rows:
+        roles = chosen or columns.summaries(cells)
+        found = summaries_of(cells, roles)
+        if not any(isinstance(cells.get(column), dict) for column in roles):
+            found = dict.fromkeys(roles.values(), ()) | found
+        if role and list(found) in ([FINAL], [ANY_ROLE]):
+            whose = tidy(as_text(cells.get(role))) or FINAL
+            known = whose.lower() in (FINAL, *ROLES) and not predicted
+            found = {whose.lower() if known else whose: next(iter(found.values()))}
+        yield SummaryRow(place, as_id(cells.get(name)) if name else None, found)
+
+
+def _id_column(sample: Sequence[Row], names: Sequence[str], columns: Columns) -> str | None:
+    """A column called `dialogue` or `conversation` holds either ids or the dialogues."""
+
+    def is_spoken(name: str) -> bool:
+        cells = [row.cells.get(name) for row in sample]
+        long = any(len(as_text(cell).split()) > 4 for cell in cells)
+        return bool(columns.candidates("dialogue", [name])) and (long or are_dialogues(cells))
+
+    return id_column([name for name in names if not is_spoken(name)], columns)

@@ -1,0 +1,1 @@
+"""From lines of free text to turns."""

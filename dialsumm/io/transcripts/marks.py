@@ -1,0 +1,163 @@
+"""The ways in which a transcript marks who speaks."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from dialsumm.text import CHINESE
+
+
+class Mark(NamedTuple):
+    speaker: str  # empty for a line that only belongs to a mark, such as its time
+    text: str  # the rest of the line
+
+
+Marks = list[Mark | None]  # one for each line
+
+TITLE_LINES = 5  # may stand above a transcript's first turn
+
+# Labels that people type inside a message.
+FIELDS = {
+    *("note", "ps", "p.s.", "btw", "fyi", "edit", "update", "re", "subject", "error", "link"),
+    *("warning", "important", "tip", "step", "option", "example", "reason", "status", "order"),
+    *("name", "address", "email", "phone", "date", "time", "birthdate", "price", "total"),
+    *("注意", "备注", "姓名", "地址", "电话", "时间", "订单号"),
+}
+# What stands in brackets, or before a time, and is no name.
+_NO_NAME = (
+    r"(?i)(?:laugh|chuckl|sigh|cough|crosstalk|inaudible|applause|background|file_).*|music|noise"
+    r"|silence|pause|(?:mon|tues|wednes|thurs|fri|satur|sun|yester|to)day|tomorrow|at|by|until"
+)
+
+_DATE = (
+    r"(?:\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}日?|[A-Z][a-z]{2,8}\ \d\d?(?:,\ \d{4})?|Today|Yesterday)"
+)
+_CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z|[-+]\d\d:\d\d)?"
+_TIME = rf"(?:{_DATE}(?:,?\s(?:at\s)?|T))?{_CLOCK}(?:\s?(?:-->|[-–])\s?{_CLOCK})?"
+_BRACKETED = rf"[\[(（]{_TIME}[\])）]"
+_STAMP = rf"(?:{_BRACKETED}\s*+|{_TIME}\s++)(?:[-–—|]\s++)?"
+_BULLET = r"(?:[-–—•*]|>>?|\d{1,4}[.)])\s++"
+_NAME = r"""(?P<label>[^\s:：!?;"，。！？；][^:：!?;"，。！？；]{0,39}?)"""
+_COLON = r"""(?: ： | \s++:(?=\s|$)          # a space before and none after makes a smiley
+    | (?<!\s):(?!//|\\)(?!(?<=\d:)\d[\d:]) )    # neither a link, a path nor a time
+"""
+
+
+def _with_colon(before: str, after: str) -> str:
+    """A name, perhaps in bold, and a colon."""
+    bold = r"(?(bold)(?:(?P=bold)|</b>|</strong>)?)"
+    opening = rf"{before}(?!{_BULLET})(?P<bold>\*\*|__|<b>|<strong>)?"
+    return rf"{opening}{_NAME}{bold}(?:{after})?{bold}{_COLON}{bold}"
+
+
+# `Ann: hi`, `**Ann:** hi`, `[10:30] Ann: hi`, `Ann (10:30): hi`
+_USUAL = _with_colon(rf"(?:{_BRACKETED}\s*+(?:[-–—|]\s++)?)?+", rf"\s?{_BRACKETED}")
+# A message's own lines can look like these, so a transcript must use one of them throughout.
+_OTHERS = [
+    rf"{_TIME}\s++From\s++{_NAME}(?:\s++[Tt]o\s[^:]{{1,80}}?)?\s?:",  # Zoom's chat
+    _with_colon(rf"(?:{_BULLET})?+(?:{_STAMP})?+", rf"\s?{_BRACKETED}|\s{_TIME}"),  # `- Ann: hi`
+    rf"(?:{_STAMP})?<[@+]?(?P<label>[^<>:/=]{{1,40}})>:?(?=\s++\S)",  # `<Ann> hi`
+    rf"(?:{_STAMP})?[\[【](?P<label>[^\[\]【】:]{{1,40}})[\]】][:：]?(?=.)",  # `[Ann] hi`
+    rf"(?:{_STAMP})?\*\*{_NAME}\*\*(?:\s[-–—]\s)?",  # `**Ann** hi`
+]
+# Seen once, these are only a sentence or a title.
+_FAINT = [
+    rf"(?:{_STAMP})?+{_NAME}(?:\s[-–—]\s|\t|(?<=\w)>\s)",  # `Ann - hi`, `Ann> hi`
+    r"(?P<label>[A-Z][A-Z\d\ .'-]{0,28}[A-Z\d])$",  # `ANN` above the text, as in a script
+]
+_HEADINGS = (  # `Ann  0:03`, `[Ann] 10:30:05`, `Ann (10:30)`, `[10:30] Ann`
+    rf"(?:\[|\*\*)?{_NAME}(?:\]|\*\*)?(?:,|\s[-–—|])?\s++(?:{_BRACKETED}|{_TIME})$",
+    rf"{_STAMP}{_NAME}(?<![.,])$",
+)
+_CHINESE_PHRASE = f"[{CHINESE}]{{5}}"
+
+
+def find_marks(lines: Sequence[str]) -> Marks:
+    """By the way that marks most lines. To beat `Ann:`, it must come first or lead by far."""
+    best = usual = _marked(_USUAL, lines)
+    first, count = _first(usual), len(_speakers(usual))
+    if not lines or (first == 0 and 2 * count > len(lines)):
+        return usual
+    faint = [_marked(pattern, lines, strict=True) for pattern in _FAINT]
+    others = [_headed(lines), *(_marked(pattern, lines, strict=True) for pattern in _OTHERS)]
+    for marks in others + [marks for marks in faint if len(_speakers(marks)) > 1]:
+        own = [None if mark == other else mark for mark, other in zip(marks, usual, strict=True)]
+        speakers = _speakers(own)
+        far_ahead = len(speakers) >= 3 * count and len(set(speakers)) < len(speakers)
+        leads = (len(_speakers(marks)), -_first(marks)) > (len(_speakers(best)), -_first(best))
+        if leads and (far_ahead or _first(own) <= min(first, TITLE_LINES)):
+            best = marks
+    return best
+
+
+def kind(label: str) -> str:
+    """`Customer 2` is a customer, and `Step 1` a step."""
+    return label.lower().rstrip("0123456789 #_")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """On first use: together they take longer to compile than a command takes to start."""
+    return re.compile(pattern, re.VERBOSE)
+
+
+def _marked(pattern: str, lines: Sequence[str], strict: bool = False) -> Marks:
+    return _believable(list(map(_compiled(pattern).match, lines)), strict)
+
+
+def _headed(lines: Sequence[str]) -> Marks:
+    """A name and a time above the text: on one line, or on two in either order."""
+    before, after, name, time = map(_compiled, (*_HEADINGS, f"{_NAME}(?<![.,])$", _TIME))
+    matches = [before.match(line) or after.match(line) for line in lines]
+    times = {}  # the line of a name's time
+    for number, line in enumerate(lines):
+        beside = number + 1 if "-->" in line else number - 1
+        if time.fullmatch(line) and 0 <= beside < len(lines):
+            matches[number], matches[beside] = None, name.match(lines[beside])
+            times[beside] = number
+    marks = _believable(matches, strict=True)
+    for number, following in enumerate([*marks[1:], True]):
+        if following:  # a heading has text below it
+            marks[number] = None
+    for beside, number in times.items():
+        if marks[beside]:
+            marks[number] = Mark("", "")
+    return marks
+
+
+def _believable(matches: Sequence[re.Match[str] | None], strict: bool) -> Marks:
+    counts = Counter(match["label"] for match in matches if match)
+    return [
+        Mark(_bare(match["label"]), match.string[match.end() :].lstrip())
+        if match and _is_speaker(match["label"], counts[match["label"]], not number, strict)
+        else None
+        for number, match in enumerate(matches)
+    ]
+
+
+def _bare(label: str) -> str:
+    return (label[1:-1] if label[0] + label[-1] in ("[]", "<>", "【】", "**") else label).strip()
+
+
+def _is_speaker(label: str, count: int, first: bool, strict: bool) -> bool:
+    """A label that reads as a name; one that reads as a phrase must open or recur."""
+    words = label.split()
+    if kind(label) in FIELDS or len(words) > 5 or not any(map(str.isalnum, label)):
+        return False
+    if strict and (_compiled(_NO_NAME).fullmatch(label) or not any(map(str.isalpha, label))):
+        return False
+    if count > 1 or (first and len(words) < 3):
+        return True
+    if len(words) == 1:
+        return not _compiled(_CHINESE_PHRASE).search(label)
+    return not (words[0][0].islower() or words[-1][0].islower())
+
+
+def _speakers(marks: Marks) -> list[str]:
+    return [mark.speaker for mark in marks if mark and mark.speaker]
+
+
+def _first(marks: Marks) -> int:
+    return next((number for number, mark in enumerate(marks) if mark), len(marks))

@@ -1,0 +1,1 @@
+"""What a recipe may add to a backbone."""

@@ -1,0 +1,1 @@
+"""What networks are built from: packed sequences, layers, caches and faster copies."""

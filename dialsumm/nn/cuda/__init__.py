@@ -1,0 +1,1 @@
+"""What only a GPU runs: CUDA graphs, joined linear layers and kernels."""

@@ -1,0 +1,1 @@
+"""Word lists and grammar of English."""

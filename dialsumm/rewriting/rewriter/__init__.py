@@ -1,0 +1,1 @@
+"""The incomplete-utterance rewriter (ReWriteSum, section 3.2)."""

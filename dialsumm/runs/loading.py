@@ -1,0 +1,63 @@
+"""Open what a user names: a run, a model's folder or a Hub name."""
+
+from pathlib import Path
+
+from dialsumm import hardware
+from dialsumm.config.rewriting import CorefSettings
+from dialsumm.errors import UserError
+from dialsumm.models.card import CARD_FILE, Card
+from dialsumm.rewriting.editor import Editor, Naming, Rewriting
+from dialsumm.rewriting.rewriter.model import find_rewriter
+from dialsumm.runs.exports import model_folders
+from dialsumm.runs.folder import RunFolder
+from dialsumm.systems.model import fetch, restore
+from dialsumm.systems.summarizer import Summarizer
+
+
+def load(model: str | Path, precision: str | None = None) -> Summarizer:
+    """Open a run's folder, a model's folder or a Hub name, on a GPU if there is one.
+
+    `precision` is auto, fp32, bf16, fp16 or int8; by default, the recipe's `decode.precision`.
+    """
+    hardware.use_huge_pages()
+    device = hardware.default_device()
+    hardware.resolve_precision(precision or "auto", device)
+    name = model if isinstance(model, str) else str(model.expanduser().absolute())  # no Hub name
+    names = list(map(fetch, _model_names(name)))
+    models = [restore(name).frozen(device, precision) for name in names]
+    return Summarizer(models, Editor.load(Path(names[0]), models[0].card, device, precision))
+
+
+def load_editor(
+    model: str | None, threshold: float | None, resolver: str | None, coref_model: str | None
+) -> Editor:
+    """Every part that is named, or that the model has, set to edit one copy of a dialogue."""
+    device, editor, coref = hardware.default_device(), Editor(), CorefSettings(resolver="structure")
+    if model:
+        folder = Path(fetch(_model_names(model)[0]))
+        if card := Card.of(str(folder)):
+            editor = Editor.load(folder, card, device, None)
+        if not (editor.rewriting or editor.naming):
+            editor = Editor(Rewriting(find_rewriter(model), device))
+    if threshold is not None:
+        if not (editor.rewriting and 0 <= threshold <= 1):
+            raise UserError("--threshold is a number from 0 to 1, for the rewriter of --model.")
+        editor.rewriting.threshold = threshold
+
+    given = {"resolver": resolver or (coref_model and "fastcoref"), "model": coref_model}
+    changes = {key: value for key, value in given.items() if value}
+    if changes or not model:
+        coref = editor.naming.settings if editor.naming else coref
+        editor.naming = Naming.open(coref.model_copy(update=changes | {"same_copy": True}), device)
+    return editor
+
+
+def _model_names(name: str) -> list[str]:
+    run = RunFolder(Path(name).expanduser())
+    if run.record.exists() and run.recipe.exists():
+        return list(map(str, model_folders(run)))
+    if not run.path.is_dir():
+        return [name]
+    folders = sorted(card.parent for card in run.path.glob(f"*/{CARD_FILE}"))
+    by_role = [each for each in folders if (card := Card.of(str(each))) and each.name in card.roles]
+    return list(map(str, by_role or [run.path]))

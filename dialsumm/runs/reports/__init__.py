@@ -1,0 +1,1 @@
+"""Finished runs and sweeps, read for the leaderboard and for judges."""

@@ -1,1 +1,0 @@
-"""The sections of a recipe. docs/recipes.md describes each key."""

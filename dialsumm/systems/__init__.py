@@ -1,0 +1,1 @@
+"""What a run trains, saves and summarizes with."""

@@ -1,1 +1,0 @@
-"""What all networks share: packed sequences, dropout and the BiLSTM."""

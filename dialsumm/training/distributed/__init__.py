@@ -1,0 +1,1 @@
+"""Training on several processes: starting, sharing, exchanging and stopping."""

@@ -1,0 +1,29 @@
+"""Parts by name: the project's own, and those that installed packages add by entry points."""
+
+from functools import cached_property
+from importlib.metadata import EntryPoint, entry_points
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Registry(Generic[T]):
+    """A part is imported at its first use. No installed package can replace one of our own."""
+
+    def __init__(self, own: dict[str, str], group: str | None = None) -> None:
+        """`own` gives each name's "module" or "module:attribute", as an entry point does."""
+        self.own, self.group = own, group
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.own or name in self._added
+
+    def __getitem__(self, name: str) -> T:
+        own = self.own.get(name)
+        return (EntryPoint(name, own, "") if own else self._added[name]).load()
+
+    def names(self) -> list[str]:
+        return list(self.own | self._added)
+
+    @cached_property
+    def _added(self) -> dict[str, EntryPoint]:
+        return {each.name: each for each in entry_points(group=self.group)} if self.group else {}

@@ -1,0 +1,83 @@
+"""A sweep's folder after failures, and with a user's files in it. Trials run in this process."""
+
+import json
+from functools import partial
+
+import pytest
+from test_sweep_files import column, formula, ledger  # noqa: F401
+from test_sweep_runs import SHORT
+
+import tiny
+from dialsumm import UserError
+from dialsumm.config.recipe import load_recipe
+from dialsumm.runs.run import run_recipe
+from dialsumm.runs.stages.summarizer_job import SummarizerJob
+from dialsumm.sweep.worker import work
+
+
+def train(arguments, folder):
+    try:
+        run_recipe(load_recipe(arguments[1], arguments[2:]))
+    except UserError as error:
+        return str(error)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def sweep(ledger, bart, tmp_path):  # noqa: F811
+    quick = tiny.overrides(bart, tmp_path / "out", *SHORT, "data.roles=final")
+    return partial(ledger, *quick, parameters={"seed": {"value": 1}})
+
+
+@pytest.fixture
+def failed(sweep, monkeypatch, tmp_path):
+    """The folder of a sweep's one trial, which failed after training."""
+
+    def score(job):
+        raise UserError("No memory.")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SummarizerJob, "score", score)
+        work(sweep(), train)
+    assert column(sweep(), "error") == ["No memory."]
+    return tmp_path / "out" / "trial-000"
+
+
+def test_a_mend_that_needs_new_training_leaves_the_old_checkpoints(sweep, failed):
+    before = contents(failed)
+    work(mended := sweep("train.lr=1e-3"), train)
+    assert (column(mended, "state"), column(mended, "folder")) == (["finished"], ["trial-000-2"])
+    assert contents(failed) == before
+
+
+def test_a_mend_of_decoding_resumes_and_deletes_only_our_checkpoints(sweep, failed):
+    (mine := failed / "checkpoints" / "step-2-notes.txt").write_text("mine")
+    work(mended := sweep("decode.precision=bf16"), train)
+    assert (column(mended, "state"), column(mended, "folder")) == (["finished"], ["trial-000"])
+    assert len(json.loads((failed / "run.json").read_bytes())["starts"]) == 2
+    assert list(mine.parent.iterdir()) == [mine]
+
+
+def test_a_trial_keeps_out_of_a_users_folder(ledger, tmp_path):  # noqa: F811
+    work(ledger("run_cap=1"), formula)
+    (mine := tmp_path / "out" / "trial-001").mkdir()
+    (mine / "metrics.json").write_text("mine")
+    work(sweep := ledger(), formula)
+    assert column(sweep, "folder") == ["trial-000", "trial-001-2", "trial-002"]
+    assert (mine / "metrics.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("scores.png", "mine"), ("trials.json", '{"trials": []}'), ("trial-000", "")]
+)
+def test_a_users_file_is_not_replaced(ledger, tmp_path, name, text):  # noqa: F811
+    if name == "scores.png":  # also once the folder is a sweep's, which has drawn nothing yet
+        work(ledger(), lambda *_: "No memory.")
+    (mine := tmp_path / "out" / name).parent.mkdir(exist_ok=True)
+    mine.write_text(text)
+    with pytest.raises(UserError, match=name):
+        ledger()
+    assert mine.read_text() == text
