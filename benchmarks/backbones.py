@@ -32,17 +32,15 @@ def seconds(work) -> float:
 
 def measure(network, jobs) -> str:
     """Each job runs once to warm up, since kernels are chosen by shape, and then on the clock."""
-    cards = [network.card]
-    if network.card.rac:
-        cards.append(network.card.model_copy(update={"rac": None}))
+    methods = [network.methods, *[[]] * bool(network.card.rac)]
     rounds = []
     for number, job in enumerate(jobs):
         job()
         times = {}
-        for index in sorted(range(len(cards)), reverse=bool(number % 2)):
-            network.card = cards[index]
+        for index in sorted(range(len(methods)), reverse=bool(number % 2)):
+            network.methods = methods[index]
             times[index] = seconds(job)
-        network.card = cards[0]
+        network.methods = methods[0]
         rounds.append(times)
     rate = BATCH * len(rounds) / sum(times[0] for times in rounds)
     added = f"{median(t[0] / t[1] - 1 for t in rounds):+.1%}" if network.card.rac else ""

@@ -1,6 +1,6 @@
 """Role-aware centrality (Liang et al., 2022): a reweighting of encoder states, with no weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -9,7 +9,13 @@ from torch.nn.functional import normalize
 
 from dialsumm.config.system import RacSettings
 from dialsumm.data.tokens import FIRST_TURN, PROMPT
+from dialsumm.methods.base import Method
 from dialsumm.nn.packing import to_device
+
+
+class Rac(Method):
+    def transform(self, states: Tensor, segments: Iterable[np.ndarray]) -> Tensor:
+        return reweight(states, list(segments), self.settings)
 
 
 def reweight(states: Tensor, segments: Sequence[np.ndarray], settings: RacSettings) -> Tensor:

@@ -6,36 +6,46 @@ hypotheses that it finishes, the one with the highest expected ROUGE-1.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialsumm.data.tokens import Example
+from dialsumm.methods.base import Method
 from dialsumm.nn.packing import Packed, to_device
 
 NO_WORD = 0  # the form of punctuation and of special tokens
 UNSEEN = 0.2  # the chance given to a word that the dialogue lacks: about what pays for its place
 
 
-class Salience(nn.Module):
-    def __init__(self, size: int, tokens: Sequence[str]) -> None:
+class Salience(Method):
+    def attach(self, network: Any) -> None:
+        config, tokenizer = network.decoders[0].config, network.tokenizer
+        tokenizer.indent = " "  # or a name would be other tokens at a line's start than within it
+        self.add_head(config.d_model, tokenizer.vocabulary(config.vocab_size))
+
+    def add_head(self, size: int, tokens: Sequence[str]) -> None:
         """`tokens` is the vocabulary, as text. Those that differ in case or space share a form."""
-        super().__init__()
         words = [token.strip().lower() for token in tokens]
         self.forms = np.unique([word * word.isalnum() for word in words], return_inverse=True)[1]
         self.head = nn.Linear(size, 1)
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.bias, -1.0)  # about a quarter of the words
 
-    def loss(self, states: Tensor, examples: Sequence[Example]) -> Tensor:
+    def files(self, network: Any) -> dict[str, nn.Module]:
+        return {"salience.safetensors": self}
+
+    def penalty(self, states: Tensor, examples: Sequence[Example]) -> Tensor:
         """Binary cross-entropy, summed over the sources' words."""
         forms = [self.forms[each.source.ids] for each in examples]
         kept = [np.isin(x, self.forms[e.targets[0]]) for x, e in zip(forms, examples, strict=True)]
         table = np.array([np.concatenate(kept), np.concatenate(forms) != NO_WORD], np.float32)
         labels, counted = to_device(table, states.device)
         logits = self.head(states)[:, 0].float()
-        return F.binary_cross_entropy_with_logits(logits, labels, counted, reduction="sum")
+        loss = F.binary_cross_entropy_with_logits(logits, labels, counted, reduction="sum")
+        return self.settings.weight * loss
 
     def reranker(self, states: Tensor, packed: Packed) -> "ExpectedOverlap":
         """A word that a source has several times gets the highest of their chances."""

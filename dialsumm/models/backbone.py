@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,9 @@ from dialsumm.data.batching import fill
 from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.data.tokens import Example, Source
 from dialsumm.decoding.protocol import Decoder, Markers
-from dialsumm.methods.rac import reweight
+from dialsumm.errors import UserError
+from dialsumm.methods import METHODS
+from dialsumm.methods.base import Streams
 from dialsumm.models.card import Card
 from dialsumm.nn.loss import cross_entropy, disagreement
 from dialsumm.nn.packing import Packed, group_sizes, to_device
@@ -32,6 +34,8 @@ class Predicted(NamedTuple):
 
 
 class Backbone(nn.Module, ABC):
+    takes: tuple[str, ...] = ("rac",)  # the methods whose hooks it calls; `encode` calls RAC's
+
     def __init__(
         self, card: Card, tokenizer: Tokenizer, markers: Markers, positions: int = 10**9
     ) -> None:
@@ -40,6 +44,17 @@ class Backbone(nn.Module, ABC):
         self.card, self.tokenizer, self.markers = card.within(positions), tokenizer, markers
         tokenizer.prefix = card.prefix or ""
         self.positions, self.objective = positions, TrainSettings()
+        for name, method in METHODS.items():
+            if not (settings := getattr(card, name)):
+                continue
+            if name not in self.takes:
+                raise UserError(
+                    f"{card.model.pretrained or card.model.backbone} cannot take the method "
+                    f"{name}. Set {name}=null, or use a BART model, which takes them all."
+                )
+            self.add_module(name, method(settings))
+        self.methods: list[Any] = list(self.children())
+        self.streams = next((x for x in self.methods if isinstance(x, Streams)), Streams())
 
     @abstractmethod
     def read(self, sources: Sequence[Source], packed: Packed) -> Tensor:
@@ -47,7 +62,7 @@ class Backbone(nn.Module, ABC):
 
     @abstractmethod
     def teacher_forcing(self, examples: Sequence[Example], progress: float = 1.0) -> Predicted:
-        """Teacher forcing, on `encode`'s states. `progress` is the share of training done."""
+        """On `encode`'s states. `progress` is the share of training done."""
 
     @abstractmethod
     def start(self, sources: Sequence[Source]) -> Decoder:
@@ -93,8 +108,8 @@ class Backbone(nn.Module, ABC):
             states = torch.cat([self.read(part, self.pack(part)) for part in parts])
         else:
             states = self.read(sources, packed)
-        if self.card.rac:
-            states = reweight(states, [self.rac_segments(each) for each in sources], self.card.rac)
+        for method in self.methods:
+            states = method.transform(states, map(self.rac_segments, sources))
         return states, packed
 
     def pack(self, sources: Sequence[Source]) -> Packed:
@@ -107,7 +122,3 @@ class Backbone(nn.Module, ABC):
     def shifted(self, examples: Sequence[Example], stream: int) -> list[np.ndarray]:
         """A decoder's inputs under teacher forcing."""
         return [np.append(self.markers.start, each.targets[stream][:-1]) for each in examples]
-
-    def divergence_weight(self, progress: float) -> float:
-        both = self.card.both
-        return both.divergence_weight if both and progress >= both.divergence_from else 0.0

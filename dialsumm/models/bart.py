@@ -1,7 +1,6 @@
 """BART (Lewis et al., 2020) on packed tokens. Any other encoder-decoder goes to `seq2seq`."""
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from torch import Tensor, nn
 from dialsumm.data.subwords import SubwordTokenizer
 from dialsumm.data.tokens import Source
 from dialsumm.dialogue import Dialogue
-from dialsumm.methods.salience import Salience
 from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import Card
 from dialsumm.models.seq2seq import Seq2Seq, load_seq2seq
@@ -22,8 +20,6 @@ from dialsumm.nn.layers import Layer
 from dialsumm.nn.packing import Packed
 from dialsumm.nn.weights import load_weights, save_weights
 
-INTERACTION, SALIENCE = "interaction.safetensors", "salience.safetensors"
-
 
 def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
     return _load(card, card.model.pretrained)
@@ -31,10 +27,9 @@ def build(card: Card, dialogues: Sequence[Dialogue]) -> Backbone:
 
 def restore(card: Card, name: str) -> Backbone:
     network = _load(card, name)
-    if isinstance(network, Bart) and card.both:
-        load_weights(network.added(), Path(name) / INTERACTION)
-    if isinstance(network, Bart) and card.salience:
-        load_weights(network.salience, Path(name) / SALIENCE)
+    for method in network.methods:
+        for file, weights in method.files(network).items():
+            load_weights(weights, Path(name) / file)
     return network
 
 
@@ -52,19 +47,12 @@ class Bart(Transformer):
         )
         self.stock = stock
         self.has_output_bias = bool(stock.final_logits_bias.any())
-        if card.both:
-            words = stock.model.decoder.embed_tokens
-            self.second_decoder = deepcopy(stock.model.decoder, memo={id(words): words})
-            self.link_decoders()
-        if card.salience:
-            tokenizer.indent = (
-                " "  # or a name would be other tokens at a line's start than within it
-            )
-            self.salience = Salience(config.d_model, tokenizer.vocabulary(config.vocab_size))
+        self.second_decoder: Any = None
+        self.attach_methods()
 
     @property
     def decoders(self) -> list[Any]:
-        return [self.stock.model.decoder, *([self.second_decoder] if self.card.both else [])]
+        return list(filter(None, [self.stock.model.decoder, self.second_decoder]))
 
     def read(self, sources: Sequence[Source], packed: Packed) -> Tensor:
         encoder = self.stock.model.encoder
@@ -82,19 +70,10 @@ class Bart(Transformer):
         return logits + self.stock.final_logits_bias if self.has_output_bias else logits
 
     def new_weights(self) -> Iterable[nn.Parameter]:
-        if self.card.salience:
-            return self.salience.parameters()
-        return self.links.parameters() if self.card.both else ()
-
-    def added(self) -> nn.Module:
-        """The weights of role interaction, for which a stock checkpoint has no place."""
-        parts = dict(self.second_decoder.named_children())
-        del parts["embed_tokens"]
-        return nn.ModuleDict({**parts, "links": self.links})
+        return (weight for method in self.methods for weight in method.new_weights(self))
 
     def save(self, folder: Path) -> None:
         save_stock(self.stock, folder, self.card, self.markers)
-        if self.card.both:
-            save_weights(self.added(), folder / INTERACTION)
-        if self.card.salience:
-            save_weights(self.salience, folder / SALIENCE)
+        for method in self.methods:
+            for file, weights in method.files(self).items():
+                save_weights(weights, folder / file)

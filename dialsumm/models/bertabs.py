@@ -64,6 +64,7 @@ class TurnTokenizer(SubwordTokenizer):
 
 
 class BertAbs(Transformer):
+    takes = ("rac", "both")
     norm_first = True
 
     def __init__(self, card: Card, tokenizer: TurnTokenizer, encoder: Any) -> None:
@@ -73,13 +74,12 @@ class BertAbs(Transformer):
 
         # Pegasus's decoder has the paper's form: pre-norm, scaled embeddings, sinusoids.
         config = _decoder_config(card, encoder.config)
-        self.stacks = nn.ModuleList(PegasusDecoder(config) for _ in range(card.decoders))
+        self.stacks = nn.ModuleList(PegasusDecoder(config) for _ in range(self.streams.count))
         self.output = nn.Linear(config.d_model, config.vocab_size)
         self.output.weight.data.copy_(encoder.embeddings.word_embeddings.weight)
         for decoder in self.decoders:
             decoder.embed_tokens.weight = self.output.weight
-        if card.both:
-            self.link_decoders()
+        self.attach_methods()
 
     def start_from_frequencies(self, dialogues: Sequence[Dialogue]) -> None:
         """Have the new decoder begin by predicting how common each token is.

@@ -47,13 +47,9 @@ class Card(System):
         """The language of the role prompts, which come with RAC."""
         return self.language if self.rac else None
 
-    @property
-    def decoders(self) -> int:
-        return 2 if self.both else 1
-
     def has_weights_for(self, other: "Card") -> bool:
         """Whether a model of the other card can go on from this one's weights, all of them."""
-        alike = (self.model.backbone, self.decoders) == (other.model.backbone, other.decoders)
+        alike = (self.model.backbone, not self.both) == (other.model.backbone, not other.both)
         return alike and bool(self.salience or not other.salience)
 
     def within(self, positions: int) -> Self:

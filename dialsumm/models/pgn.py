@@ -13,7 +13,6 @@ from dialsumm.data.tokens import Example, Source
 from dialsumm.data.words import END, START, UNKNOWN, WordTokenizer
 from dialsumm.decoding.protocol import Markers, Move, Survivors
 from dialsumm.dialogue import Dialogue
-from dialsumm.methods import role_interaction
 from dialsumm.models.backbone import WEIGHTS, Backbone, Predicted
 from dialsumm.models.card import Card
 from dialsumm.models.pointer import PointerCell, PointerDecoder, Written
@@ -46,6 +45,8 @@ def restore(card: Card, name: str) -> Backbone:
 
 
 class Pgn(Backbone):
+    takes = ("rac", "both")
+
     def __init__(self, card: Card, tokenizer: WordTokenizer) -> None:
         super().__init__(card, tokenizer, Markers(START, (), END, banned=(UNKNOWN, START)))
         assert card.pgn
@@ -53,9 +54,9 @@ class Pgn(Backbone):
         embedding, hidden, words = card.pgn.embedding, card.pgn.hidden, len(tokenizer.words)
         self.words = nn.Embedding(words, embedding)
         self.lstm = BiLstm(embedding, hidden)
+        count = self.streams.count
         self.cells = nn.ModuleList(
-            PointerCell(embedding, hidden, words, card.decoders, self.rate)
-            for _ in range(card.decoders)
+            PointerCell(embedding, hidden, words, count, self.rate) for _ in range(count)
         )
 
     def embed(self, ids: Tensor) -> Tensor:
@@ -83,7 +84,7 @@ class Pgn(Backbone):
         steps, places = _force(decoder, to_device(inputs, device), lengths)
 
         logits, shares, repeated = [], [], []
-        weight = self.divergence_weight(progress)
+        weight = self.streams.attention_weight(progress)
         for stream, cell in enumerate(decoder.cells):
             picks = to_device(places[real[stream]], device)
             parts = zip(*(step[stream] for step in steps), strict=True)
@@ -99,16 +100,14 @@ class Pgn(Backbone):
 
         penalty = covering * self.sizes.coverage_weight * sum(repeated)
         if weight:
-            penalty = penalty + weight * role_interaction.divergence(shares, examples)
+            penalty = penalty + weight * self.streams.attention_loss(shares, examples)
         return Predicted(logits, penalty)
 
     def _decoder(self, sources: Sequence[Source], beams: int, covering: bool) -> PointerDecoder:
         states, packed = self.encode(sources)
         batch = Group(packed.lengths, self.device)
-        sides = batch.real[..., None]
-        if self.card.both:
-            masks = np.concatenate([role_interaction.sides(source).T for source in sources])
-            sides = sides & batch.rows(to_device(masks, self.device))
+        masks = np.concatenate([self.streams.sides(source).T for source in sources])
+        sides = batch.real[..., None] & batch.rows(to_device(masks, self.device))
         width = max(self.words.num_embeddings, *(int(each.ids.max()) + 1 for each in sources))
         inputs = batch.rows(states), batch.rows(packed.ids), sides.mT[:, None]
         return PointerDecoder(list(self.cells), self.embed, *inputs, width, beams, covering)

@@ -93,7 +93,7 @@ class PointerDecoder:
         for cell in cells:
             hidden, memory = cell.bridge(ends).relu().chunk(2, -1)
             coverage = states.new_zeros(len(ids), beams, ids.size(1), dtype=torch.float32)
-            # Adding a zero gives every weight a gradient in the first stage too, as DDP wants.
+            # Adding a zero gives every weight a gradient in the first stage too, as ZeRO wants.
             output = torch.zeros_like(hidden) + 0 * cell.covered.to(hidden.dtype)
             self.states.append(State(hidden, memory, output, coverage))
 

@@ -46,12 +46,6 @@ def load_seq2seq(card: Card, name: str | None) -> tuple[Any, SubwordTokenizer]:
 
 class Seq2Seq(Backbone):
     def __init__(self, card: Card, tokenizer: SubwordTokenizer, stock: Any) -> None:
-        if card.both:
-            raise UserError("Role interaction needs a BART model, or the backbone pgn or bertabs.")
-        if card.salience:
-            raise UserError(
-                f"Salience needs BART, not {stock.config.model_type}: set salience=null."
-            )
         positions = getattr(stock.config, "max_position_embeddings", 10**9)
         super().__init__(card, tokenizer, markers_of(stock.config, tokenizer), positions)
         self.stock = stock

@@ -10,6 +10,7 @@ from dialsumm.config.decoding import DecodeSettings
 from dialsumm.data.subwords import SubwordTokenizer
 from dialsumm.decoding.protocol import Markers
 from dialsumm.errors import UserError
+from dialsumm.methods import METHODS
 from dialsumm.models.card import CARD_FILE, Card
 from dialsumm.nn.dropout import with_dropout
 from dialsumm_eval.common import pretrained
@@ -46,7 +47,7 @@ def save_stock(stock: Any, folder: Path, card: Card, markers: Markers) -> None:
     stock.generation_config = generation_config(markers, decode, stock.config.pad_token_id)
     with pretrained.quietly():
         stock.save_pretrained(folder)
-    methods = [name for name in ("rac", "both", "salience") if getattr(card, name)]
+    methods = [name for name in METHODS if getattr(card, name)]
     if decode.length_form == "gnmt" and decode.beams > 1 and decode.length_penalty:
         methods.append("gnmt")  # `generate` knows only the power form
     if methods:

@@ -4,59 +4,38 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from dialsumm.data.tokens import Example, Source
 from dialsumm.decoding.protocol import Move, Reranker, Survivors
-from dialsumm.methods import role_interaction
-from dialsumm.methods.salience import Salience
 from dialsumm.models.backbone import Backbone, Predicted
 from dialsumm.nn.ancestry import Ancestry, PartnerAncestry
 from dialsumm.nn.attention import has_flash
 from dialsumm.nn.cuda import kernels
 from dialsumm.nn.cuda.capture import StepGraph
-from dialsumm.nn.cuda.graphs import Stream, replayed
+from dialsumm.nn.cuda.graphs import replayed
 from dialsumm.nn.kv_cache import History, Memory, Sequences
-from dialsumm.nn.layers import Attention, Hidden, Layer, Reader, autocast
-from dialsumm.nn.packing import Packed
+from dialsumm.nn.layers import Attention, Hidden, Layer, autocast
+from dialsumm.nn.packing import Packed, Stream
 from dialsumm.nn.static_cache import SlotHistory, SlotMemory
-
-Steps = TypeVar("Steps", bound=Reader)
-Side = TypeVar("Side", bound=Reader)
 
 
 @dataclass
-class View(Generic[Steps, Side]):
-    """All that one decoder attends to."""
+class View:
+    """All that one decoder attends to. Each is a `KeyValues`."""
 
-    past: Steps
-    sides: list[Side]  # the whole source or, under role interaction, each role's tokens
-    partner: Steps | None
-
-
-class Link(nn.Module):
-    """What role interaction adds to a decoder layer."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self.query, self.key, self.value = (nn.Linear(size, size) for _ in range(3))
-        # It starts as the mean of the two sides, with nothing from the partner.
-        self.fuse = nn.Linear(3 * size, size, bias=False)
-        self.fuse.weight.data = torch.cat([torch.eye(size) * x for x in (0.5, 0.5, 0)], dim=1)
-
-    def attention(self, like: Attention) -> Attention:
-        """To the partner. Its output projection is part of `fuse`."""
-        return Attention(self.query, self.key, self.value, lambda x: x, like.heads, like.rate)
+    past: Any
+    sides: list[Any]  # of the source
+    partner: Any  # the other decoder's past, if there is one
 
 
 class Transformer(Backbone):
+    takes: tuple[str, ...] = ("rac", "both", "salience")
     norm_first = False  # in the decoder
-    links: Any  # under role interaction: a `Link` for each decoder and layer
-    salience: Salience  # if the card asks for it
+    links: Any  # with two decoders: what mixes their findings, for each decoder and layer
 
     @property
     @abstractmethod
@@ -71,11 +50,10 @@ class Transformer(Backbone):
     def project(self, decoder: Any, x: Tensor) -> Tensor:
         """Logits from the last layer's output."""
 
-    def link_decoders(self) -> None:
-        size, depth = self.decoders[0].config.d_model, len(self.decoders[0].layers)
-        self.links = nn.ModuleList(
-            nn.ModuleList(Link(size) for _ in range(depth)) for _ in self.decoders
-        )
+    def attach_methods(self) -> None:
+        """The last step of building one."""
+        for method in self.methods:
+            method.attach(self)
 
     def run_encoder(
         self, modules: nn.ModuleList, view: Callable[[Any], Layer], x: Tensor, packed: Packed
@@ -91,7 +69,7 @@ class Transformer(Backbone):
 
     def teacher_forcing(self, examples: Sequence[Example], progress: float = 1.0) -> Predicted:
         sides = self._sides([each.source for each in examples])
-        weight, targets = self.divergence_weight(progress), []
+        weight, targets = self.streams.attention_weight(progress), []
         for stream, decoder in enumerate(self.decoders):
             packed = Packed(self.shifted(examples, stream), sides[0][1].sizes, self.device)
             targets.append((self.embed(decoder, packed.ids, packed.positions), packed))
@@ -100,25 +78,24 @@ class Transformer(Backbone):
             return self.run_decoders([target[0]], self._views([target], [source], False))[0]
 
         first = self.decoders[0].layers
-        if not self.card.both and _is_graphable(targets[0][0], first[0].self_attn.num_heads):
+        if len(targets) == 1 and _is_graphable(targets[0][0], first[0].self_attn.num_heads):
             xs, views = [replayed(run_alone, first, *targets, *sides)], []
         else:
             views = self._views(targets, sides, measure=weight > 0)
             xs = self.run_decoders([x for x, _ in targets], views)
         logits = list(map(self.project, self.decoders, xs))
-        if salience := self.card.salience:
-            return Predicted(logits, salience.weight * self.salience.loss(sides[0][0], examples))
-        if not weight:
-            return Predicted(logits)
-        shares = [[torch.stack(side.shares).mean(0) for side in view.sides] for view in views]
-        return Predicted(logits, weight * role_interaction.divergence(shares, examples))
+        penalty = sum(method.penalty(sides[0][0], examples) for method in self.methods)
+        if weight:
+            shares = [[torch.stack(side.shares).mean(0) for side in view.sides] for view in views]
+            penalty = penalty + weight * self.streams.attention_loss(shares, examples)
+        return Predicted(logits, penalty)
 
     def start(self, sources: Sequence[Source]) -> "TransformerDecoder":
         sides = self._sides(sources)
         graphed = kernels.usable(sides[0][0]) and not torch.is_grad_enabled()
         views = [self._caches(decoder, sides, graphed) for decoder in self.decoders]
         run = partial(self.run_decoders, views=views)
-        reranker = self.salience.reranker(*sides[0]) if self.card.salience else None
+        reranker = next(filter(None, (each.reranker(*sides[0]) for each in self.methods)), None)
         return TransformerDecoder(self, views, StepGraph(run) if graphed else run, reranker)
 
     def run_decoders(self, inputs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
@@ -135,11 +112,8 @@ class Transformer(Backbone):
                 q = attention.queries(hs[n])
                 found = [attention.merge(side(depth, attention, q)) for side in view.sides]
                 if view.partner:
-                    link = self.links[n][depth]
-                    across = link.attention(like=attention)
-                    partners = across.keys_and_values(hs[1 - n])
-                    seen = view.partner(depth, across, across.queries(hs[n]), *partners)
-                    found = [link.fuse(torch.cat([*found, seen.flatten(1)], dim=1))]
+                    mix = self.links[n][depth].mix
+                    found = [mix(found, [hs[n], hs[1 - n]], view.partner, depth, attention)]
                 xs[n] = layers[n].feed_forward(layers[n].leave(norms[n], xs[n], *found))
         return [x.states for x in xs]
 
@@ -155,7 +129,7 @@ class Transformer(Backbone):
             memories = [Memory(attentions, *side) for side in sides]
             history = partial(History, dtype=states.dtype)
         shape = len(packed.lengths), settings.beams, self.device
-        partner = history(PartnerAncestry(*shape)) if self.card.both else None
+        partner = history(PartnerAncestry(*shape)) if len(sides) > 1 else None
         return View(history(Ancestry(*shape)), memories, partner)
 
     def _views(self, targets: list[Stream], sides: list[Stream], measure: bool) -> list[View]:
@@ -163,26 +137,14 @@ class Transformer(Backbone):
             View(
                 Sequences(target, target, causal=True),
                 [Sequences(target, side, states, measure=measure) for states, side in sides],
-                Sequences(target, partner, causal=True) if self.card.both else None,
+                Sequences(target, partner, causal=True) if len(sides) > 1 else None,
             )
             for (_, target), (_, partner) in zip(targets, targets[::-1], strict=True)
         ]
 
     def _sides(self, sources: Sequence[Source]) -> list[Stream]:
         states, packed = self.encode(sources)
-        states = autocast(states)
-        if not self.card.both:
-            return [(states, packed)]
-        starts = packed.lengths.cumsum() - packed.lengths
-        masks = list(map(role_interaction.sides, sources))
-        sides = []
-        for side in range(len(role_interaction.ROLES)):
-            places = [
-                at + np.flatnonzero(mask[side]) for at, mask in zip(starts, masks, strict=True)
-            ]
-            tokens = Packed(places, packed.sizes, self.device)
-            sides.append((states.index_select(0, tokens.ids), tokens))
-        return sides
+        return self.streams.split(autocast(states), packed, sources)
 
 
 def _is_graphable(x: Tensor, heads: int) -> bool:

@@ -43,8 +43,8 @@ class Attention:
         return linear(mixed.flatten(1), self.output)[0]
 
 
-class Reader(Protocol):
-    """A way to attend: over whole sequences in training, or from a cache in a search."""
+class KeyValues(Protocol):
+    """What is attended to: whole sequences in training, or a cache in a search."""
 
     def __call__(self, depth: int, attention: Attention, q: Tensor, *new: Tensor) -> Tensor:
         """The heads' results for `q`. `new` are keys and values, if it holds no states itself."""
@@ -80,7 +80,7 @@ class Layer:
             norm_first,
         )
 
-    def attend_self(self, x: Hidden, read: Reader, depth: int) -> Hidden:
+    def attend_self(self, x: Hidden, read: KeyValues, depth: int) -> Hidden:
         block, h = self.attention, self.enter(self.attention_norm, x)
         mixed = read(depth, block, *block.project(h, block.query, block.key, block.value))
         return self.leave(self.attention_norm, x, block.merge(mixed))

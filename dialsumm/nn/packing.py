@@ -87,3 +87,6 @@ class Packed:
     def unpad(self, parts: Sequence[Tensor]) -> Tensor:
         pairs = zip(self.groups, parts, strict=True)
         return torch.cat([group.tokens(part.transpose(1, 2)) for group, part in pairs])
+
+
+Stream = tuple[Tensor, Packed]  # [tokens, size], and the sequences that they form

@@ -19,7 +19,6 @@ from dialsumm.decoding.workers import side_by_side, worker_count
 from dialsumm.dialogue import FINAL, Dialogue, Turn
 from dialsumm.errors import UserError
 from dialsumm.io import read
-from dialsumm.methods import role_interaction
 from dialsumm.models import BACKBONES, BackboneModule
 from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import CARD_FILE, Card
@@ -134,8 +133,7 @@ class Abstractive:
         keys = [(id(dialogue), role if card.prompts else "") for dialogue, role in requests]
         distinct = dict(zip(keys, requests, strict=True))
         sources = self.network.tokenizer.sources(list(distinct.values()))
-        if card.both and (unsided := sum(not source.by_user.any() for source in sources)):
-            log.warning("%d dialogues have no turn labelled as the user's.", unsided)
+        self.network.streams.check(sources)
         parts = [source.split(limit) if split else [source.cut(limit)] for source in sources]
 
         flat = [part for each in parts for part in each]
@@ -151,7 +149,7 @@ class Abstractive:
 
     def generate(self, sources: Sequence[Source], advance: Advance) -> list[list[Summary]]:
         """For each source, what each decoder writes. A dialogue with no text gets no text."""
-        network, settings, decoders = self.network, self.card.decode, self.card.decoders
+        network, settings, decoders = self.network, self.card.decode, self.network.streams.count
         spoken = [index for index, source in enumerate(sources) if not source.is_empty]
         costs = [decoders * network.search_cost(len(sources[index])) for index in spoken]
         workers = worker_count(network.device)
@@ -183,7 +181,9 @@ class Abstractive:
         whole = tokenizer.sources([(dialogue, card.roles[0]) for dialogue in dialogues])
         sources = [source.cut(card.max_source_tokens) for source in whole]
         targets = tokenizer.targets([each.summaries[FINAL][0] for each in dialogues], sources)
-        fitted = ((target[: card.decode.max_tokens],) * card.decoders for target in targets)
+        fitted = (
+            (target[: card.decode.max_tokens],) * self.network.streams.count for target in targets
+        )
         self.network(list(map(Example, sources, fitted)))
 
     def _merge(
@@ -193,7 +193,9 @@ class Abstractive:
         pieces = [piece for piece in dict.fromkeys(pieces) if piece.text]
         if not brief or len(pieces) < 2:
             return pieces
-        turns = tuple(Turn("", role_interaction.ROLES[stream], piece.text) for piece in pieces)
+        turns = tuple(
+            Turn("", self.network.streams.speakers[stream], piece.text) for piece in pieces
+        )
         [source] = self.network.tokenizer.sources([(Dialogue("", turns), role)])
         parts = source.split(self.card.max_source_tokens)
         if len(parts) >= len(pieces):
@@ -205,10 +207,7 @@ class Abstractive:
         return self._merge(shorter, stream, role, brief)
 
     def _join(self, role: str, streams: list[list[Summary]], too_long: bool) -> Summary:
-        """Under role interaction, the final summary is the user's and then the agent's."""
-        if self.card.both and role != FINAL:
-            streams = [streams[role_interaction.ROLES.index(role)]]
-        pieces = [piece for stream in streams for piece in stream]
+        pieces = [piece for n in self.network.streams.writers(role) for piece in streams[n]]
         text = " ".join(piece.text for piece in pieces)
         text = close_up_chinese(text) if len(pieces) > 1 else text
         return Summary(text, any(piece.cut for piece in pieces), too_long)

@@ -7,10 +7,10 @@ import pytest
 from openpyxl import Workbook
 
 from dialsumm import UserError, read
+from dialsumm.data.tasks import check_roles
 from dialsumm.dialogue import SPEAKERS, Dialogue, Turn
 from dialsumm.io.formats import workbook
 from dialsumm.models.card import Card
-from dialsumm.runs.stages.tasks import check_roles
 from dialsumm.systems import summarizer
 from dialsumm.systems.model import Extractive
 from dialsumm_eval import InputError, score

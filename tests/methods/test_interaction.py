@@ -11,7 +11,6 @@ import tiny
 from dialsumm import UserError
 from dialsumm.data.tokens import Example
 from dialsumm.decoding.protocol import Move
-from dialsumm.methods import role_interaction
 from dialsumm.nn import packing
 from dialsumm.nn.ancestry import PartnerAncestry
 
@@ -34,7 +33,7 @@ def test_the_divergence_equals_that_of_transformers_own_attention(bart, call_cos
 
     for example in examples:
         states, _ = network.encode([example.source])
-        for side, mask in enumerate(role_interaction.sides(example.source)):
+        for side, mask in enumerate(network.streams.sides(example.source)):
             shares = []
             for n in (side, 1 - side):
                 inputs = torch.tensor(network.shifted([example], n)[0])[None]
@@ -59,11 +58,12 @@ def test_the_divergence_starts_late(backbone, pretrained):
 
 
 def test_a_side_that_never_speaks_adds_zero(bart):
-    [example] = tiny.examples(tiny.network(bart, both={}), tiny.SUPPORT[:1])
+    network = tiny.network(bart, both={})
+    [example] = tiny.examples(network, tiny.SUPPORT[:1])
     source = replace(example.source, by_user=np.zeros(len(example.source), bool))
     agents = torch.full([len(source)], 1 / len(source))
     shares = [[torch.tensor([0.9, 0.1]), agents], [torch.tensor([0.1, 0.9]), agents]]
-    assert role_interaction.divergence(shares, [replace(example, source=source)]) == 0
+    assert network.streams.attention_loss(shares, [replace(example, source=source)]) == 0
 
 
 @pytest.mark.parametrize("backbone", BACKBONES)

@@ -27,6 +27,12 @@ TOKENS = ["", ".", "Ann", " ann", " bus", " late", " is", " shop", " open"]
 WORDS = st.lists(st.integers(0, len(TOKENS) - 1), min_size=1, max_size=9)
 
 
+def head_for(tokens):
+    head = salience.Salience(None)
+    head.add_head(1, tokens)
+    return head
+
+
 def text(ids):
     return " ".join(TOKENS[number] for number in ids)
 
@@ -39,7 +45,7 @@ def test_a_head_that_knows_the_reference_gives_rouge_1(cases, written):
         [x in reference for x in ids] for ids, (_, reference) in zip(sources, cases, strict=True)
     ]
     states = torch.tensor([[99.0 if x else -99.0] for row in known for x in row])
-    head = salience.Salience(1, TOKENS)
+    head = head_for(TOKENS)
     torch.nn.init.ones_(head.head.weight)
     reranker = head.reranker(states, Packed(sources, [len(sources)], states.device))
 
@@ -51,7 +57,7 @@ def test_a_head_that_knows_the_reference_gives_rouge_1(cases, written):
 
 
 def test_a_word_gets_its_best_chance_and_an_unseen_one_a_little():
-    head, states = salience.Salience(1, TOKENS), torch.tensor([[0.1], [0.9], [0.5]]).logit() + 1
+    head, states = head_for(TOKENS), torch.tensor([[0.1], [0.9], [0.5]]).logit() + 1
     torch.nn.init.ones_(head.head.weight)
     reranker = head.reranker(states, Packed([[2, 3, 4]], [1], states.device))  # Ann ann bus
     found = reranker(torch.tensor([0]), torch.tensor([[[2, 5, 1]]]))  # Ann late .

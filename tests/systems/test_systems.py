@@ -39,7 +39,7 @@ def build(system, pretrained, **options):
 def assert_steps_equal_teacher_forcing(network, dialogues):
     """The reference moves between two beams, and sources leave as they finish."""
     examples, device = tiny.examples(network, dialogues), network.device
-    streams = range(network.card.decoders)
+    streams = range(network.streams.count)
     inputs = [[torch.tensor(x) for x in network.shifted(examples, n)] for n in streams]
     stepped = [[[] for _ in examples] for _ in streams]
     decoder, active = network.start([each.source for each in examples]), torch.arange(len(examples))

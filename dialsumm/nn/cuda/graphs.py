@@ -17,9 +17,8 @@ from torch.nn import functional as F
 
 from dialsumm.nn.cuda.capture import capturing, on_stream
 from dialsumm.nn.cuda.linear import HalfLinears, aligned
-from dialsumm.nn.packing import Packed, to_device
+from dialsumm.nn.packing import Packed, Stream, to_device
 
-Stream = tuple[Tensor, Packed]  # [tokens, size], and the sequences that they form
 Layers = Callable[..., Tensor]  # from streams, to a result for each token of the first
 Done = Callable[[Iterable[nn.Parameter]], object]
 

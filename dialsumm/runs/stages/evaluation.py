@@ -11,11 +11,11 @@ from typing import Any
 from accelerate import Accelerator
 
 from dialsumm import storage
+from dialsumm.data.tasks import Task, tasks_for
 from dialsumm.dialogue import Dialogue
 from dialsumm.progress import progress_bar
 from dialsumm.runs.fingerprints import TrainingSet, fingerprint
 from dialsumm.runs.objective import SUMMARIZER_SCORES
-from dialsumm.runs.stages.tasks import Task, tasks_for
 from dialsumm.systems.model import Model, Summary
 from dialsumm.training.distributed.processes import map_shared
 from dialsumm_eval import Report, Scorer

@@ -9,11 +9,11 @@ from accelerate import Accelerator
 
 from dialsumm import hardware
 from dialsumm.data.batching import by_length
+from dialsumm.data.tasks import Task, tasks_for
 from dialsumm.data.tokens import FIRST_TURN
 from dialsumm.dialogue import Dialogue
 from dialsumm.methods.rac import turn_weights
 from dialsumm.runs.example_file import ExampleFile
-from dialsumm.runs.stages.tasks import Task, tasks_for
 from dialsumm.systems.model import Abstractive, Model
 from dialsumm.training.distributed.processes import map_shared
 

@@ -14,6 +14,7 @@ from dialsumm.config.recipe import Recipe
 from dialsumm.config.system import System
 from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, load_splits
+from dialsumm.data.tasks import check_roles, tasks_for
 from dialsumm.models.card import Card
 from dialsumm.models.transformer import Transformer
 from dialsumm.nn.weights import load_weights
@@ -26,7 +27,7 @@ from dialsumm.runs.stages.editing import edit_splits, open_editor
 from dialsumm.runs.stages.evaluation import Outputs
 from dialsumm.runs.stages.examples import collect_examples
 from dialsumm.runs.stages.robustness import effect_of_renaming
-from dialsumm.runs.stages.tasks import check_roles, tasks_for, training_choices
+from dialsumm.runs.stages.tasks import training_choices
 from dialsumm.runs.stages.tuning import tune_search
 from dialsumm.runs.tracking import Tracker
 from dialsumm.systems.model import Abstractive, Model, create

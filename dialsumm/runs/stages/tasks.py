@@ -1,7 +1,7 @@
-"""The summaries that a split asks for, and the training examples that they become."""
+"""From a split's dialogues to training examples."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -9,47 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from dialsumm.data.batching import batched
+from dialsumm.data.tasks import Task
 from dialsumm.data.tokens import Example
-from dialsumm.dialogue import USER, Dialogue
-from dialsumm.errors import UserError
-from dialsumm.limits import check_speakers
-from dialsumm.methods import role_interaction
+from dialsumm.dialogue import Dialogue
 from dialsumm.models.backbone import Backbone
 from dialsumm_eval.metrics import Share, alone
 
 log = logging.getLogger(__name__)
-
-
-class Task(NamedTuple):
-    dialogue: Dialogue
-    role: str
-
-    @property
-    def references(self) -> tuple[str, ...]:
-        return self.dialogue.summaries[self.role]
-
-
-def tasks_for(dialogues: Sequence[Dialogue], entry: str) -> list[Task]:
-    """For an entry of `data.roles`: every summary that has a reference."""
-    return [
-        Task(dialogue, role)
-        for dialogue in dialogues
-        for role in dialogue.expand(entry)
-        if role in dialogue.summaries
-    ]
-
-
-def check_roles(splits: Mapping[str, Sequence[Dialogue]], roles: Sequence[str]) -> None:
-    for split, dialogues in splits.items():
-        for entry in roles:
-            for dialogue in dialogues:
-                check_speakers(dialogue.id, len(tasks_for([dialogue], entry)))
-            if not tasks_for(dialogues, entry):
-                found = dict.fromkeys(role for each in dialogues for role in each.summaries)
-                raise UserError(
-                    f"None of the {len(dialogues)} {split} dialogues has a {entry} summary. Set "
-                    f"data.roles to roles that they have ({', '.join(list(found)[:8]) or 'none'})."
-                )
 
 
 def training_choices(
@@ -57,19 +23,14 @@ def training_choices(
 ) -> tuple[list[list[Example]], dict[str, int]]:
     """For each source, an example for each of its references; and counts of what was cut."""
     card = network.card
-    if card.both:
-        tasks, references = _paired(dialogues)
-    else:
-        tasks = [task for entry in card.roles for task in tasks_for(dialogues, entry)]
-        references = [task.references for task in tasks]
-
+    tasks = network.streams.training_tasks(dialogues, card.roles)
     limit = min(max_target_tokens, network.positions)
-    found = share(partial(_tokenize, network, limit), list(zip(tasks, references, strict=True)))
+    found = share(partial(_tokenize, network, limit), tasks)
     cut, long = sum(each.cut for each in found), sum(each.cut_targets for each in found)
     if cut or long:
         log.warning(
             "Cut to fit: %d of %d training dialogues (at %d tokens), %d of %d summaries (at %d).",
-            *(cut, len(tasks), card.max_source_tokens, long, sum(map(len, references)), limit),
+            *(cut, len(tasks), card.max_source_tokens, long, sum(len(x) for _, x in tasks), limit),
         )
     counts = {"examples": len(tasks), "cut_dialogues": cut, "cut_references": long}
     return [each.examples for each in found], counts
@@ -95,28 +56,7 @@ def _tokenize(
     for uncut, source, texts in zip(whole, sources, references, strict=True):
         own = list(islice(targets, len(texts)))
         fitted = (np.append(target[:-1][: limit - 1], target[-1]) for target in own)
-        examples = [Example(source, tuple(each)) for each in batched(fitted, card.decoders)]
+        examples = [Example(source, tuple(each)) for each in batched(fitted, network.streams.count)]
         long = sum(len(target) > limit for target in own)
         found.append(_Tokenized(examples, len(uncut) > card.max_source_tokens, long))
     return found
-
-
-def _paired(dialogues: Sequence[Dialogue]) -> tuple[list[Task], list[tuple[str, ...]]]:
-    """For role interaction: references that alternate between the user's and the agent's."""
-    usable = [
-        each for each in dialogues if all(role in each.summaries for role in role_interaction.ROLES)
-    ]
-    if not any(turn.role == USER for dialogue in usable for turn in dialogue.turns):
-        raise UserError(
-            "Role interaction needs training dialogues with a user and an agent summary, in which "
-            "the user's turns are labelled User, Customer or Patient, or mapped by data.speakers."
-        )
-    if len(usable) < len(dialogues):
-        left_out = len(dialogues) - len(usable)
-        log.warning("Skipped in training: %d dialogues lack a user or an agent summary.", left_out)
-    references = []
-    for dialogue in usable:
-        pair = [dialogue.summaries[role] for role in role_interaction.ROLES]
-        rounds = range(max(map(len, pair)))
-        references.append(tuple(texts[n % len(texts)] for n in rounds for texts in pair))
-    return [Task(dialogue, USER) for dialogue in usable], references
