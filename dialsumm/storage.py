@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from stat import S_IMODE
-from typing import Any
+from typing import Any, Self
 
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, explain
 from dialsumm_eval.common.errors import first_line
 
 FORMAT = 2  # added the turns' roles to run.json and trials.json, and the overlap to metrics.json
@@ -19,6 +20,20 @@ FORMAT = 2  # added the turns' roles to run.json and trials.json, and the overla
 
 class LaterFormatError(UserError):
     pass
+
+
+class Record(BaseModel):
+    """The content of a stored JSON file, for writing and for reading."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls.model_validate(read_record(path))
+        except ValidationError as error:
+            raise UserError(f"{path} is damaged: {explain(error)[0]}") from error
+
+    def write(self, path: Path) -> None:
+        write_record(path, self.model_dump())
 
 
 def write_record(path: Path, record: dict[str, Any]) -> None:

@@ -102,3 +102,19 @@ def test_scores_by_example_replace_only_earlier_ones(cli, tmp_path):
     with pytest.raises(SystemExit, match="Name another file"):
         cli(*score, tmp_path / "notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "Ann left.\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "problem"),
+    [({}, "sizes is missing."), ({"sizes": [1, "x" * 999]}, "sizes cannot be 'xxx")],
+)
+def test_a_damaged_record_is_one_short_error(tmp_path, content, problem):
+    class Sizes(storage.Record):
+        sizes: list[int]
+
+    Sizes(sizes=[1]).write(path := tmp_path / "a.json")
+    assert Sizes.read(path).sizes == [1]
+    storage.write_record(path, content)
+    with pytest.raises(UserError, match=f"a.json is damaged: {problem}") as raised:
+        Sizes.read(path)
+    assert len(str(raised.value)) < len(str(path)) + 200

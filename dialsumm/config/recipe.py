@@ -17,7 +17,7 @@ from dialsumm.config.system import System
 from dialsumm.config.tracking import WandbSettings
 from dialsumm.config.training import TrainSettings
 from dialsumm.dialogue import AGENT, FINAL, SPEAKERS, USER
-from dialsumm.errors import UserError, suggestion
+from dialsumm.errors import Problem, UserError, explain, suggestion
 from dialsumm.models import BACKBONES
 from dialsumm.rewriting.pairs.published import SOURCES
 from dialsumm.runs.record import is_run
@@ -103,7 +103,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     try:
         return Recipe.model_validate(tree)
     except ValidationError as error:
-        problems = " ".join(_explain(problem) for problem in error.errors())
+        problems = " ".join(explain(error, _with_its_mend))
         raise UserError(f"In the recipe {name}: {problems}") from error
 
 
@@ -195,21 +195,16 @@ def _without_rivals(train: Mapping[str, Any]) -> Tree:
     return {rival: None for key, rival in rivals if train.get(key)} | dict(train)
 
 
-def _explain(problem: Mapping[str, Any]) -> str:
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+def _with_its_mend(key: str, problem: Problem) -> str | None:
     if problem["type"] == "extra_forbidden":
         key = next(_flatten({key: problem["input"] or None}))[0]
         known = list(_keys(Recipe))
         namesakes = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
         return f"unknown key {key}.{suggestion(key, namesakes, 0) or suggestion(key, known)}"
-    if problem["type"] == "value_error":
-        return f"{problem['ctx']['error']}."
-    if problem["type"] == "missing":
-        return f"{key} is missing."
     if problem["type"] == "model_type":
         example = next(name for name in _keys(Recipe) if name.startswith(f"{key}."))
         return f"{key} is a section: set its keys, such as {example}."
-    return f"{key} cannot be {problem['input']!r}. {problem['msg']}."
+    return None
 
 
 def _keys(section: type[BaseModel]) -> Iterator[str]:

@@ -5,7 +5,6 @@ from typing import Self
 from pydantic import BaseModel, model_validator
 
 from dialsumm import storage
-from dialsumm.runs.record import Record
 from dialsumm_eval.leaderboard import Example
 
 FILE = "examples.json"
@@ -19,7 +18,7 @@ class _Dialogue(BaseModel):
     weights: dict[str, list[float]]  # RAC's, by role, on each turn that the model read
 
 
-class ExampleFile(Record):
+class ExampleFile(storage.Record):
     format: int = storage.FORMAT
     dialogues: list[_Dialogue]
     order: dict[str, list[tuple[int, str]]]  # by entry of data.roles: each dialogue and role

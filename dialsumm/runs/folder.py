@@ -133,7 +133,7 @@ class RunFolder:
     def note_start(self, recipe: Recipe, hashes: Fingerprints, setting: dict[str, Any]) -> None:
         starts = RunRecord.read(self.record).starts if self.has_work() else []
         starts.append(Start(versions=_versions(), **setting))
-        storage.write_record(self.record, RunRecord(**hashes._asdict(), starts=starts).model_dump())
+        RunRecord(**hashes._asdict(), starts=starts).write(self.record)
         storage.write_text(self.recipe, recipe.to_yaml())
 
     def has_work(self) -> bool:

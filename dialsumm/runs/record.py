@@ -1,25 +1,13 @@
 """A run's run.json: the data that it read, and where it ran."""
 
 from pathlib import Path
-from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field
 
 from dialsumm import storage
 from dialsumm.errors import UserError
 
 RECORD = "run.json"
-
-
-class Record(BaseModel):
-    """The content of a stored file."""
-
-    @classmethod
-    def read(cls, path: Path) -> Self:
-        try:
-            return cls.model_validate(storage.read_record(path))
-        except ValidationError as error:
-            raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
 
 
 class Start(BaseModel):
@@ -31,9 +19,9 @@ class Start(BaseModel):
     decode_precision: str
 
 
-class RunRecord(Record):
+class RunRecord(storage.Record):
     data: dict[str, str]  # by split, a hash of the text
-    roles: dict[str, str] = {}  # and one of the turns' roles, which format 1 lacks
+    roles: dict[str, str] = Field(default={})  # and one of the turns' roles, which format 1 lacks
     starts: list[Start]
 
 
