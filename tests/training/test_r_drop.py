@@ -47,13 +47,13 @@ def test_without_dropout_it_changes_nothing(bart, method):
 
 
 def test_a_pass_holds_no_more_examples_than_without_it(bart, tmp_path, monkeypatch):
-    teach, sizes = Transformer.teacher_forcing, []
+    teacher_forcing, sizes = Transformer.teacher_forcing, []
 
     def counted(network, examples, progress):
         sizes.append(len(examples))
-        return teach(network, examples, progress)
+        return teacher_forcing(network, examples, progress)
 
-    monkeypatch.setattr(Transformer, "teach", counted)
+    monkeypatch.setattr(Transformer, "teacher_forcing", counted)
     data = tiny.write_data(tmp_path / "data", [{"dialogue": "Ann: hi", "summary": "Hi."}] * 8)
     example = tiny.examples(tiny.network(bart), dialsumm.read(data / "test.jsonl"))[0]
     options = [f"data.path={data}", "train.max_steps=1", "train.batch_size=8"]
