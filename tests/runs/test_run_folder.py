@@ -5,7 +5,6 @@ import json
 import shutil
 
 import pytest
-from test_stored import COMMANDS, EXPECTED
 
 import dialsumm
 import tiny
@@ -20,6 +19,7 @@ from dialsumm.runs.stages import evaluation
 from dialsumm.sweep.ledger import Ledger, Trial
 from dialsumm.sweep.plan import plan_sweep
 from dialsumm_eval import InputError
+from stored_runs import COMMANDS, EXPECTED
 from tiny import contents
 
 ONE_STEP = "train.max_steps=1"

@@ -8,10 +8,8 @@ import pytest
 import dialsumm
 import tiny
 from dialsumm.runs.reports.results import write_leaderboard
+from stored_runs import COMMANDS, EXPECTED
 from tiny import STORED, contents
-
-EXPECTED = json.loads((STORED / "expected.json").read_bytes())
-COMMANDS = EXPECTED["commands"]
 
 
 def test_they_are_small_and_name_no_machines_folders():
