@@ -38,7 +38,9 @@ def test_chinese_prompts_and_turns(chinese_bart):
     assert found == ["[客服摘要]", "用户:退货", "客服:好的。"]
 
 
-@pytest.mark.parametrize("vocabulary", ["tiny", "google-bert/bert-base-chinese"])
+@pytest.mark.parametrize(
+    "vocabulary", ["tiny", pytest.param("google-bert/bert-base-chinese", marks=pytest.mark.slow)]
+)
 def test_a_chinese_bert_vocabulary_loses_only_capitals(chinese_bart, vocabulary):
     tokenizer = codec_of(chinese_bart if vocabulary == "tiny" else vocabulary, None)
     assert (

@@ -8,7 +8,7 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.config.decoding import DecodeSettings
-from dialsumm.decoding.search import beam_search
+from dialsumm.decoding.search import _top, beam_search
 from dialsumm.models.stock import generation_config
 from dialsumm.nn.freezing import freeze
 
@@ -63,6 +63,7 @@ def test_the_same_tokens_when_cut_at_the_limit(trained, device):
     assert {len(tokens) for tokens in found} == {9}
 
 
+@pytest.mark.slow
 def test_pretrained_bart_on_real_dialogues(real_data):
     dialogues = dialsumm.read(real_data / "samsum" / "test.json")[:4]
     assert_equals_generate("facebook/bart-base", dialogues, DecodeSettings(max_tokens=24))
@@ -102,3 +103,11 @@ def test_the_generic_adapter_finds_the_same_tokens(trained, pretrained, device):
 
 def test_gnmts_length_penalty():
     assert DecodeSettings(length_form="gnmt", length_penalty=0.5).penalty(19) == 2
+
+
+@pytest.mark.parametrize("words", [8 * 1024, 50_265])
+def test_the_top_words_by_blocks(words):
+    torch.manual_seed(0)
+    x = torch.randn(3, 4, words)
+    x[0, 0, -3:], x[1, 1, :8] = torch.arange(10.0, 13), torch.arange(10.0, 18)
+    torch.testing.assert_close(_top(x, 8), tuple(x.topk(8)), atol=0, rtol=0)

@@ -50,6 +50,7 @@ def test_scaled_embeddings_and_an_output_bias(tmp_path):
     assert_equals_transformers(network, tiny.examples(network, tiny.ENGLISH[:3]), 1e-5)
 
 
+@pytest.mark.slow
 def test_pretrained_bart_on_real_dialogues(real_data):
     network = tiny.network("facebook/bart-base", dropout=0.0)
     dialogues = read(real_data / "samsum" / "val.json")[:3]

@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 import torch
 
 import tiny
@@ -49,6 +50,7 @@ def test_each_turn_is_marked_and_rac_leaves_the_marks(bert):
     ]
 
 
+@pytest.mark.slow
 def test_the_new_decoder_starts_better_than_chance():
     """With real BERT embeddings, a plain start has a loss above 20."""
     network = tiny.network("google-bert/bert-base-chinese", "bertabs", dialogues=tiny.CHINESE)

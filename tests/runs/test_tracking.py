@@ -177,6 +177,7 @@ def test_an_outage_neither_fails_nor_stalls(
     assert sent == [(1, 2.0)] * arrives
 
 
+@pytest.mark.slow
 def test_an_agent_runs_a_bundled_sweep_on_two_processes(server, bart, tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -65,6 +65,7 @@ def test_rac_comes_along_from_the_hub_and_is_never_dropped(rac, tmp_path, monkey
         dialsumm.load(folder)
 
 
+@pytest.mark.slow
 def test_a_model_from_elsewhere_gets_our_search_settings():
     assert dialsumm.load("facebook/bart-base").summarize("Ann agrees.") == ["Ann agrees."]
 

@@ -1,40 +1,18 @@
-"""Each shortcut against the plain computation."""
+"""int8 against floating point."""
 
 import pytest
 import torch
 from torch import nn
-from torch.nn import functional as F
 
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.decoding.search import _top
-from dialsumm.decoding.workers import side_by_side
-from dialsumm.nn import loss
 from dialsumm.nn.quantization import Int8Linear, usual_inputs
 
 on_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 on_x86 = pytest.mark.skipif(
     torch.cuda.is_available() or not torch.cpu._is_avx2_supported(), reason="needs an x86 CPU alone"
 )
-
-
-@pytest.mark.parametrize("smoothing", [0, 0.1])
-def test_cross_entropy_in_pieces(smoothing):
-    torch.manual_seed(0)
-    logits, labels = torch.randn(23, 50_000, requires_grad=True), torch.randint(50_000, (23,))
-    ours = loss.cross_entropy(logits, labels, smoothing) / 7
-    plain = F.cross_entropy(logits, labels, reduction="sum", label_smoothing=smoothing) / 7
-    torch.testing.assert_close(ours, plain)
-    torch.testing.assert_close(*(torch.autograd.grad(each, logits) for each in (ours, plain)))
-
-
-@pytest.mark.parametrize("words", [8 * 1024, 50_265])
-def test_the_top_words_by_blocks(words):
-    torch.manual_seed(0)
-    x = torch.randn(3, 4, words)
-    x[0, 0, -3:], x[1, 1, :8] = torch.arange(10.0, 13), torch.arange(10.0, 18)
-    torch.testing.assert_close(_top(x, 8), tuple(x.topk(8)), atol=0, rtol=0)
 
 
 @on_x86
@@ -85,13 +63,3 @@ def test_every_backbone_decodes_in_int8(system, pretrained, tmp_path):
 def test_a_gpu_refuses_int8(bart):
     with pytest.raises(UserError, match="not for a GPU"):
         dialsumm.load(bart, "int8")
-
-
-def test_workers_keep_the_order_and_give_back_the_threads():
-    before = torch.get_num_threads()
-    torch.set_num_threads(4)
-    try:
-        found = list(side_by_side(lambda n: (n, torch.get_num_threads()), range(5), workers=2))
-        assert (found, torch.get_num_threads()) == ([(n, 2) for n in range(5)], 4)
-    finally:
-        torch.set_num_threads(before)

@@ -198,6 +198,7 @@ def test_published_english_scores(real_data, run, files, options, rouge, toleran
     assert found == pytest.approx(rouge, abs=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("key", "count"),
     [
