@@ -3,9 +3,10 @@
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
 from difflib import get_close_matches
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # reading a file must not wait for pydantic
+    from pydantic import ValidationError
 
 Problem = Mapping[str, Any]  # one of a ValidationError's
 
@@ -21,7 +22,7 @@ def suggestion(wrong: str, known: Iterable[str], cutoff: float = 0.5) -> str:
 
 
 def explain(
-    error: ValidationError, reword: Callable[[str, Problem], str | None] = lambda *_: None
+    error: "ValidationError", reword: Callable[[str, Problem], str | None] = lambda *_: None
 ) -> list[str]:
     """A sentence for each problem. `reword` gets its dotted key, and may know a better one."""
     sentences = []

@@ -1,8 +1,8 @@
 """Parts by name: the project's own, and those that installed packages add by entry points."""
 
 from functools import cached_property
-from importlib.metadata import EntryPoint, entry_points
-from typing import Generic, TypeVar
+from importlib import import_module
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -18,12 +18,19 @@ class Registry(Generic[T]):
         return name in self.own or name in self._added
 
     def __getitem__(self, name: str) -> T:
-        own = self.own.get(name)
-        return (EntryPoint(name, own, "") if own else self._added[name]).load()
+        if name not in self.own:
+            return self._added[name].load()
+        module, _, attribute = self.own[name].partition(":")
+        found: Any = import_module(module)
+        return getattr(found, attribute) if attribute else found
 
     def names(self) -> list[str]:
         return list(self.own | self._added)
 
     @cached_property
-    def _added(self) -> dict[str, EntryPoint]:
-        return {each.name: each for each in entry_points(group=self.group)} if self.group else {}
+    def _added(self) -> dict[str, Any]:
+        if not self.group:
+            return {}
+        from importlib.metadata import entry_points  # slow to import
+
+        return {each.name: each for each in entry_points(group=self.group)}
