@@ -50,7 +50,7 @@ class Backbone(nn.Module, ABC):
             if name not in self.takes:
                 raise UserError(
                     f"{card.model.pretrained or card.model.backbone} cannot take the method "
-                    f"{name}. Set {name}=null, or use a BART model, which takes them all."
+                    f"{name}: set {name}=null, or use a BART model, which takes them all."
                 )
             self.add_module(name, method(settings))
         self.methods: list[Any] = list(self.children())
