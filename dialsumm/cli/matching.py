@@ -26,7 +26,7 @@ _SEPARATOR = re.compile(r"<[nq]>|\[X_SEP\]|</?[st]>|<pad>")
 
 
 @dataclass(frozen=True)
-class Examples:
+class ReferenceSet:
     """The references of one role."""
 
     references: list[list[str]]
@@ -107,7 +107,7 @@ def examples_of(
     datasets: dict[str, list[Dialogue]],
     texts: dict[str, list[str]],
     predictions: dict[str, Predictions],
-) -> Examples:
+) -> ReferenceSet:
     """Join the reference files example by example. Dialogues without the role are left out."""
     columns: dict[str, list[tuple[str, ...]]] = {}
     dialogues, has_role = None, []
@@ -139,7 +139,7 @@ def examples_of(
             f"The reference files differ in length: {sizes}. Each needs a line an example."
         )
     examples = zip(*columns.values(), strict=True)
-    return Examples([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
+    return ReferenceSet([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
 
 
 def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> list[Dialogue]:
@@ -152,7 +152,7 @@ def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> 
     return rows if each_has_one else dialogsum.join_references(rows)
 
 
-def align(path: str, predictions: Predictions, role: str, examples: Examples) -> list[str]:
+def align(path: str, predictions: Predictions, role: str, examples: ReferenceSet) -> list[str]:
     """The file's summaries in the references' order: by id where both sides have ids."""
     count = len(examples.references)
     if isinstance(predictions, list):

@@ -11,11 +11,11 @@ from dialsumm.errors import UserError
 from dialsumm.io.holdout import split_named
 from dialsumm.io.reader import Reader
 from dialsumm_eval import Scorer
-from dialsumm_eval.leaderboard import Entry, Example, Texts
+from dialsumm_eval.leaderboard import Entry, ShownExample, Texts
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Submission:
     """One file's summaries for one role."""
 
     system: str
@@ -24,12 +24,14 @@ class Outputs:
     split: str
     role: str
     summaries: list[str]
-    given: matching.Examples
+    given: matching.ReferenceSet
 
     def texts(self) -> Texts:
         dialogues, turns = self.given.dialogues, self.given.turns()
         examples = [
-            Example(dialogues[n].id if dialogues else str(n + 1), texts, turns[n] if turns else ())
+            ShownExample(
+                dialogues[n].id if dialogues else str(n + 1), texts, turns[n] if turns else ()
+            )
             for n, texts in enumerate(self.given.references)
         ]
         return Texts(self.summaries, examples)
@@ -44,7 +46,7 @@ class Outputs:
 
 def read_outputs(
     files: list[str], references: list[str], args: argparse.Namespace
-) -> Iterator[Outputs]:
+) -> Iterator[Submission]:
     """Each of `files`, and the first of `references`, may be named as in NAME=FILE."""
     reader = Reader(reading.options(args))
     dataset, first = _named(references[0])
@@ -76,7 +78,7 @@ def read_outputs(
             given = matching.examples_of(role, datasets, own, {file: predictions})
             summaries = matching.align(file, predictions, role, given)
             system, source = name or path.stem.removesuffix(f".{role}"), Path(*path.parts[-2:])
-            yield Outputs(system, source.as_posix(), dataset, split, role, summaries, given)
+            yield Submission(system, source.as_posix(), dataset, split, role, summaries, given)
 
 
 def _named(argument: str) -> tuple[str, str]:

@@ -125,7 +125,7 @@ def _check_output(path: Path, inputs: list[str | None]) -> None:
 
 
 def _write_per_example(
-    path: Path, reports: dict[str, Report], examples: dict[str, matching.Examples]
+    path: Path, reports: dict[str, Report], examples: dict[str, matching.ReferenceSet]
 ) -> None:
     with path.open("w", encoding="utf-8") as file:
         for role, report in reports.items():

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import BaseModel, model_validator
 
 from dialsumm import storage
-from dialsumm_eval.leaderboard import Example
+from dialsumm_eval.leaderboard import ShownExample
 
 FILE = "examples.json"
 
@@ -30,10 +30,10 @@ class ExampleFile(storage.Record):
                 raise ValueError("an example has no reference")
         return self
 
-    def examples(self, entry: str) -> list[Example]:
+    def examples(self, entry: str) -> list[ShownExample]:
         found = []
         for number, role in self.order.get(entry, []):
             each, speaker = self.dialogues[number], role * (role != entry)
             shown = each.summaries[role], each.turns, each.rewritten, each.weights
-            found.append(Example(each.id, *shown, speaker))
+            found.append(ShownExample(each.id, *shown, speaker))
         return found

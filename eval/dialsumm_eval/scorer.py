@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dialsumm_eval.common.errors import InputError, check_choice
+from dialsumm_eval.common.sharing import Share, alone
 from dialsumm_eval.corpus import MULTI_REFERENCE, Corpus, References, Turns, clean_references
 from dialsumm_eval.groups import group
-from dialsumm_eval.metrics import Measurement, Share, alone
+from dialsumm_eval.metrics import Measurement
 from dialsumm_eval.protocols import PROTOCOLS, Protocol, detect
 from dialsumm_eval.report import Report
 

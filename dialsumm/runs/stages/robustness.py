@@ -13,7 +13,7 @@ from dialsumm.runs.stages import evaluation
 from dialsumm.runs.stages.editing import edit_dialogues
 from dialsumm.runs.stages.evaluation import Outputs
 from dialsumm.systems.model import Model
-from dialsumm_eval import Scorer, resampling
+from dialsumm_eval import Scorer, randomization
 
 
 def effect_of_renaming(
@@ -44,6 +44,6 @@ def _compare(before: Outputs, after: Outputs, scorer: Scorer) -> dict[str, Any]:
     ends = {name: np.array([x.per_example[name] for x in (old, new)]) for name in new.scores}
     return {
         "change": {name: score - old.scores[name] for name, score in new.scores.items()},
-        "p_value": resampling.randomization(new.statistics, old.statistics, trials=1000, seed=0),
+        "p_value": randomization(new.statistics, old.statistics, trials=1000, seed=0),
         "mean_absolute_change": {name: float(abs(b - a).mean()) for name, (a, b) in ends.items()},
     }

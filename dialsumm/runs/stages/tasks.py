@@ -13,7 +13,7 @@ from dialsumm.data.tasks import Task
 from dialsumm.data.tokens import Example
 from dialsumm.dialogue import Dialogue
 from dialsumm.models.backbone import Backbone
-from dialsumm_eval.metrics import Share, alone
+from dialsumm_eval.common.sharing import Share, alone
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ Settings = Mapping[str, Any]  # by dotted key
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownExample:
     """A test example, and what one system made of its dialogue."""
 
     id: str
@@ -26,7 +26,7 @@ class Texts(NamedTuple):
     """In the test set's order. Either is empty where it was not kept."""
 
     summaries: Sequence[str] = ()
-    examples: Sequence[Example] = ()
+    examples: Sequence[ShownExample] = ()
 
 
 class Checkpoint(NamedTuple):

@@ -11,7 +11,7 @@ import regex
 
 from dialsumm_eval import resampling
 from dialsumm_eval.leaderboard.boards import Board
-from dialsumm_eval.leaderboard.entries import Example, Texts
+from dialsumm_eval.leaderboard.entries import ShownExample, Texts
 from dialsumm_eval.leaderboard.rows import Row, merit
 from dialsumm_eval.protocols import WORD
 
@@ -27,7 +27,7 @@ class Output(NamedTuple):
 
 @dataclass(frozen=True)
 class Case:
-    example: Example
+    example: ShownExample
     margin: float  # over the rival or, without one, over the system's mean
     outputs: Sequence[Output]  # the system's, the rival's, and others'
 
@@ -90,7 +90,7 @@ def contests(board: Board, count: int) -> list[Contest]:
     return found
 
 
-def _contest(sides: Sequence[_Side], borrowed: Sequence[Example], count: int) -> Contest:
+def _contest(sides: Sequence[_Side], borrowed: Sequence[ShownExample], count: int) -> Contest:
     side, rival = sides[0], sides[1] if sides[1:] else None
     margins = side.scores - (rival.scores if rival else side.scores.mean())
     merits = merit(side.score, 1) * margins.round(9)
@@ -101,7 +101,7 @@ def _contest(sides: Sequence[_Side], borrowed: Sequence[Example], count: int) ->
         elif borrowed:  # the dialogue, without what another system made of it
             example = replace(borrowed[index], rewritten={}, weights={})
         else:
-            example = Example(str(index + 1), ())
+            example = ShownExample(str(index + 1), ())
         outputs = [Output(s.row.label, s.texts.summaries[index], s.scores[index]) for s in sides]
         return Case(example, margins[index], outputs)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dialsumm_eval.common.errors import InputError
-from dialsumm_eval.leaderboard.entries import Example
+from dialsumm_eval.leaderboard.entries import ShownExample
 
 SIDES = "A", "B"
 ERRORS = "missing information", "wrong reference", "incorrect reasoning"
@@ -25,7 +25,7 @@ class Judgment(NamedTuple):
 
 
 def draw_sheet(
-    examples: Sequence[Example], summaries: Sequence[Sequence[str]], count: int, seed: int
+    examples: Sequence[ShownExample], summaries: Sequence[Sequence[str]], count: int, seed: int
 ) -> tuple[Sheet, dict[str, dict[str, str]]]:
     """The sheet, and its key: for each item, its dialogue and the side of the first system.
 

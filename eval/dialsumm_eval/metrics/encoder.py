@@ -12,7 +12,8 @@ import torch
 from cachetools import LRUCache
 from tqdm import tqdm
 
-from dialsumm_eval.metrics import Share, alone, loading
+from dialsumm_eval.common.sharing import Share, alone
+from dialsumm_eval.metrics import loading
 
 logger = logging.getLogger(__name__)
 

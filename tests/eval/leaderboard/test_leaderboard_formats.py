@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from dialsumm_eval import score
 from dialsumm_eval.leaderboard import (
     Entry,
-    Example,
+    ShownExample,
     Sweep,
     Texts,
     arrange,
@@ -37,7 +37,7 @@ OUTPUTS = {
 
 def entry(system, role="final", outputs=None, turns=TURNS):
     summaries = outputs or OUTPUTS[system]
-    examples = [Example(f"d{n}", [text], turns) for n, text in enumerate(REFERENCES)]
+    examples = [ShownExample(f"d{n}", [text], turns) for n, text in enumerate(REFERENCES)]
     if system == "bart-rac":
         weights = {"user": [0.25, 0.75], "agent": [0.5, 0.125]}
         examples = [replace(x, rewritten={1: "Tom left."}, weights=weights) for x in examples]
