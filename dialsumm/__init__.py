@@ -10,6 +10,7 @@ from dialsumm.io import read
 if TYPE_CHECKING:
     from dialsumm.runs.loading import load
 
+__version__ = "0.1.0.dev0"
 __all__ = ["Dialogue", "Turn", "UserError", "load", "read"]
 
 

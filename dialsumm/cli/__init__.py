@@ -9,7 +9,7 @@ import time
 import traceback
 from importlib import import_module
 
-from dialsumm import hardware
+from dialsumm import __version__, hardware
 from dialsumm.errors import UserError
 from dialsumm_eval import InputError
 
@@ -56,6 +56,7 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="dialsumm", description="Train, run and compare dialogue summarizers.", epilog=EPILOG
     )
+    parser.add_argument("--version", action="version", version=f"dialsumm {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name in COMMANDS.split():
         module = import_module(f"{__name__}.{name.replace('-', '_')}")
@@ -64,7 +65,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         )
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    args, rest = parser.parse_known_args(argv)
+    if hasattr(args, "overrides") and all("=" in each for each in rest):
+        args.overrides = [*args.overrides, *rest]  # argparse leaves those that follow an option
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if {"-h", "--help"} & set(getattr(args, "overrides", ())):  # which take all that follows
         parser.parse_args([args.command, "--help"])
     return args

@@ -12,6 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a run's folder, a model's folder or a Hub name")
     reading.add_input(parser)
+    add("overrides", nargs="*", metavar="decode.KEY=VALUE", help="such as decode.beams=1")
     add("--role", help="whose summary to write, or all (default: final, the whole dialogue's)")
     add("--brief", action="store_true", help="merge a long dialogue's parts into one summary")
     add("--precision", choices=get_args(DecodePrecision), help="default: the recipe's")
@@ -21,10 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     dialogues = reading.dialogues(args)
 
-    from dialsumm.runs.loading import load
+    from dialsumm.runs.loading import open_summarizer
     from dialsumm.systems.summarizer import ALL
 
-    for result in load(args.model, args.precision).stream(dialogues, args.role, brief=args.brief):
+    summarizer = open_summarizer(args.model, args.precision, args.overrides)
+    for result in summarizer.stream(dialogues, args.role, brief=args.brief):
         if args.json:
             print(json.dumps(result._asdict(), ensure_ascii=False), flush=True)
         else:

@@ -42,6 +42,10 @@ class DecodeSettings(Section):
         return ((5 + length) / 6 if self.length_form == "gnmt" else length) ** self.length_penalty
 
 
+# For a model from elsewhere, whose summaries may be longer than a recipe's, and may loop.
+FOREIGN = DecodeSettings(max_tokens=256, no_repeat_ngram=3)
+
+
 class TuneSettings(Section):
     """Values of `decode` keys, to be tried on the validation set once training is over."""
 

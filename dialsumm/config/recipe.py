@@ -11,7 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from dialsumm.config.bundle import RECIPES
 from dialsumm.config.data import DataSettings
-from dialsumm.config.decoding import TuneSettings
+from dialsumm.config.decoding import DecodeSettings, TuneSettings
 from dialsumm.config.evaluation import EvalSettings
 from dialsumm.config.system import System
 from dialsumm.config.tracking import WandbSettings
@@ -105,6 +105,20 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     except ValidationError as error:
         problems = " ".join(explain(error, _with_its_mend))
         raise UserError(f"In the recipe {name}: {problems}") from error
+
+
+def change_decoding(decode: DecodeSettings, overrides: Sequence[str]) -> DecodeSettings:
+    """For a model that is trained already, and so takes no other keys."""
+    changes: Tree = reduce(_merge, map(_parse_override, overrides), {})
+    for key, _ in _flatten(changes):
+        if key.partition(".")[0] != "decode":
+            hint = suggestion(key, (f"decode.{name}" for name in _keys(DecodeSettings)))
+            raise UserError(f"Only decode keys can be set here, not {key}.{hint}")
+    try:
+        return System.model_validate(_merge({"decode": decode.model_dump()}, changes)).decode
+    except ValidationError as error:
+        problems = " ".join(explain(error, _with_its_mend))
+        raise UserError(f"In the search settings: {problems}") from error
 
 
 def split_override(override: str) -> tuple[str, str]:

@@ -1,8 +1,11 @@
 """Open what a user names: a run, a model's folder or a Hub name."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from dialsumm import hardware
+from dialsumm.config.overrides import as_overrides
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.errors import UserError
 from dialsumm.models.card import CARD_FILE, Card
@@ -14,17 +17,26 @@ from dialsumm.systems.model import fetch, restore
 from dialsumm.systems.summarizer import Summarizer
 
 
-def load(model: str | Path, precision: str | None = None) -> Summarizer:
+def load(
+    model: str | Path, precision: str | None = None, *, overrides: Mapping[str, Any] | None = None
+) -> Summarizer:
     """Open a run's folder, a model's folder or a Hub name, on a GPU if there is one.
 
     `precision` is auto, fp32, bf16, fp16 or int8; by default, the recipe's `decode.precision`.
+    `overrides` change the search, as in `{"decode.beams": 1}`.
     """
+    return open_summarizer(model, precision, as_overrides(overrides))
+
+
+def open_summarizer(
+    model: str | Path, precision: str | None, overrides: Sequence[str]
+) -> Summarizer:
     hardware.use_huge_pages()
     device = hardware.default_device()
     hardware.resolve_precision(precision or "auto", device)
     name = model if isinstance(model, str) else str(model.expanduser().absolute())  # no Hub name
     names = list(map(fetch, _model_names(name)))
-    models = [restore(name).frozen(device, precision) for name in names]
+    models = [restore(name, overrides).frozen(device, precision) for name in names]
     return Summarizer(models, Editor.load(Path(names[0]), models[0].card, device, precision))
 
 

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple, Self
 import torch
 
 from dialsumm import hardware
+from dialsumm.config.decoding import FOREIGN
+from dialsumm.config.recipe import change_decoding
 from dialsumm.data.batching import by_length
 from dialsumm.data.splits import SAMPLE
 from dialsumm.data.tokens import Example, Source
@@ -67,10 +69,11 @@ def fetch(name: str) -> str:
         return download_if_has(name, CARD_FILE)
 
 
-def restore(name: str) -> "Model":
-    """From what `fetch` gave. A model that was trained elsewhere gets the default card."""
+def restore(name: str, overrides: Sequence[str] = ()) -> "Model":
+    """From what `fetch` gave, with any `decode.KEY=VALUE`. A model from elsewhere gets a card."""
     with _loading(name):
-        card = Card.of(name) or Card(prefix=task_prefix(name))
+        card = Card.of(name) or Card(prefix=task_prefix(name), decode=FOREIGN)
+        card = card.model_copy(update={"decode": change_decoding(card.decode, overrides)})
         if card.model.backbone in EXTRACTORS:
             return Extractive(card)
         return Abstractive(_backbone(card).restore(card, name))

@@ -76,7 +76,7 @@ class Summarizer:
             log.info("%d summaries are of long dialogues, read in parts.", counts["long"])
         if counts["cut"]:
             limit = next(iter(self._models.values())).card.decode.max_tokens
-            log.warning("%d summaries were cut at %d tokens.", counts["cut"], limit)
+            log.warning("%d summaries were cut at decode.max_tokens=%d.", counts["cut"], limit)
 
     def _requests(self, dialogues: Iterable[Dialogue], role: str | None) -> Iterator[list[Request]]:
         """In chunks. A dialogue is tokenized again for each speaker, and so counts again."""

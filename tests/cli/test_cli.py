@@ -1,6 +1,9 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import version
+
+import pytest
 
 
 def test_the_demo_ends_with_examples_and_a_leaderboard(cli, bart, tmp_path):
@@ -28,3 +31,9 @@ def test_output_is_utf8_in_any_locale(tmp_path):
     command = [sys.executable, "-m", "dialsumm", "inspect", "--json", tmp_path / "chat.txt"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
     assert "你好" in printed.decode("utf-8")
+
+
+def test_the_version_needs_no_command(cli, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli("--version")
+    assert capsys.readouterr().out == f"dialsumm {version('dialsumm')}\n"

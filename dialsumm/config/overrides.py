@@ -1,0 +1,20 @@
+"""Overrides as Python gives them."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from dialsumm.errors import UserError
+
+
+def as_overrides(values: Mapping[str, Any] | None) -> list[str]:
+    """From values by dotted key, the `KEY=VALUE` that a command would be given."""
+    if not isinstance(values, Mapping | None):
+        raise UserError(f'Give overrides as a dict, such as {{"decode.beams": 1}}, not {values!r}.')
+    return [f"{key}={_text(value)}" for key, value in (values or {}).items()]
+
+
+def _text(value: Any) -> str:
+    value = list(value) if isinstance(value, tuple | range) else value
+    nested = isinstance(value, list | dict)
+    return json.dumps(value, default=str, ensure_ascii=False) if nested else str(value)
