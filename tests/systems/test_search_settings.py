@@ -1,6 +1,7 @@
 """The search of a loaded model: its own settings, a user's, and those of a model from elsewhere."""
 
 import json
+import re
 
 import pytest
 
@@ -39,13 +40,12 @@ def test_a_models_own_settings_hold_where_none_is_given():
 def test_a_model_from_elsewhere_cannot_loop(bart):
     """An untrained network does, unless it is kept from it."""
 
-    def repeats(**decode):
+    def loops(**decode):
         model = dialsumm.load(bart, "fp32", overrides={"decode": {"max_tokens": 40, **decode}})
-        [text] = model.summarize(DIALOGUE)
-        return max(text.count(text[at : at + 30]) for at in range(len(text) - 30))
+        return re.search(r"(.+)\1{5}", model.summarize(DIALOGUE)[0])
 
-    assert repeats(no_repeat_ngram=0) > 1
-    assert repeats() == 1
+    assert loops(no_repeat_ngram=0)
+    assert not loops()
 
 
 @pytest.mark.parametrize(
