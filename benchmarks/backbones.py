@@ -13,8 +13,8 @@ import torch
 
 from contest import clock
 from dialsumm import hardware
-from dialsumm.config.recipe import load_recipe
 from dialsumm.data.splits import load_splits
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.stages.summarizer_job import card_for
 from dialsumm.runs.stages.tasks import training_choices
 from dialsumm.systems.model import create

@@ -13,9 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.config.recipe import load_recipe
     from dialsumm.data.splits import load_splits
     from dialsumm.runs.loading import load
+    from dialsumm.runs.recipes import load_recipe
     from dialsumm.runs.reports.results import check_out, write_leaderboard
     from dialsumm.runs.run import run_recipe
     from dialsumm_eval.leaderboard import render_text

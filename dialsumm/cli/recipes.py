@@ -44,7 +44,7 @@ def _render(
     name: str, overrides: Sequence[str] = (), exclude: set[str] | None = None
 ) -> tuple[str, str]:
     """A name for a copy, and its text."""
-    from dialsumm.config.recipe import load_recipe
+    from dialsumm.runs.recipes import load_recipe
 
     others = bundle.other_files()
     if name in others:

@@ -21,8 +21,8 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.config.recipe import load_recipe
     from dialsumm.runs.agent import agent_overrides, agent_run
+    from dialsumm.runs.recipes import load_recipe
     from dialsumm.runs.trial import drop_checkpoints
 
     trial = agent_run()

@@ -13,21 +13,23 @@ from dialsumm.config.bundle import RECIPES
 from dialsumm.config.data import DataSettings
 from dialsumm.config.decoding import DecodeSettings, TuneSettings
 from dialsumm.config.evaluation import EvalSettings
-from dialsumm.config.system import System
+from dialsumm.config.system import (
+    ABSTRACTIVE,
+    WITHOUT_BACKBONE,
+    SystemSettings,
+    backbone_of,
+    with_system,
+)
 from dialsumm.config.tracking import WandbSettings
 from dialsumm.config.training import TrainSettings
 from dialsumm.dialogue import AGENT, FINAL, SPEAKERS, USER
 from dialsumm.errors import Problem, UserError, explain, suggestion
-from dialsumm.models import BACKBONES
-from dialsumm.rewriting.pairs.published import SOURCES
-from dialsumm.runs.record import is_run
-from dialsumm.systems.extractive import EXTRACTORS
 from dialsumm.text import read_text
 
 Tree = dict[str, Any]
 
 
-class Recipe(System):
+class Recipe(SystemSettings):
     name: str
     output_dir: str
     seed: int = Field(default=42, ge=0, lt=2**32)
@@ -39,23 +41,16 @@ class Recipe(System):
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
-        backbone, known = self.model.backbone, [*BACKBONES.names(), *EXTRACTORS, "rewriter"]
-        if backbone not in known:
-            raise ValueError(f"model.backbone cannot be {backbone}. Use one of {', '.join(known)}")
-        if backbone in EXTRACTORS and (self.rac or self.both):
-            raise ValueError(f"{backbone} has no network for rac or both to change")
-        if self.rewriter and (self.rac or self.both or self.iur or self.coref):
-            raise ValueError("a rewriter's recipe takes no rac, both, iur or coref")
+        if self.rewriter and (self.iur or self.coref):
+            raise ValueError("a rewriter's recipe takes no iur or coref")
         if self.rewriter and (self.tune or self.eval.renamed):
             raise ValueError("tune and eval.renamed are for summarizers, not for a rewriter")
-        if self.rewriter and self.data.files and self.data.name in SOURCES:
-            key = f"data.{min(self.data.files)}"
-            raise ValueError(f"{key} is for dialogues. Give a rewriter's pairs as data.path")
         if self.tune and max(self.tune.min_tokens or [0]) >= self.decode.max_tokens:
             raise ValueError("tune.min_tokens must be below decode.max_tokens")
-        if backbone in ("pgn", "rewriter") and (self.train.label_smoothing or self.train.r_drop):
+        copier = self.system if self.rewriter else self.pgn and "pgn"
+        if copier and (self.train.label_smoothing or self.train.r_drop):
             raise ValueError(
-                f"train.label_smoothing and train.r_drop need a fixed vocabulary, which {backbone} "
+                f"train.label_smoothing and train.r_drop need a fixed vocabulary, which {copier} "
                 "lacks"
             )
         if SPEAKERS in self.data.roles and not self.rac:
@@ -67,7 +62,7 @@ class Recipe(System):
     @property
     def role_groups(self) -> list[list[str]]:
         """The roles of each model. A plain network learns one role, so each gets its own."""
-        if self.rac or self.both or self.model.backbone in EXTRACTORS:
+        if self.rac or self.both or self.system in WITHOUT_BACKBONE:
             return [self.data.roles]
         return [[role] for role in self.data.roles]
 
@@ -86,20 +81,10 @@ def bundled_names() -> list[str]:
     return sorted(path.relative_to(RECIPES).with_suffix("").as_posix() for path in paths)
 
 
-def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """`name` is a path or a bundled name. Overrides are `KEY=VALUE` or `--KEY=VALUE`.
-
-    The override `recipe=NAME` takes the place of `name`, so that a sweep can vary it.
-    """
-    chosen, overrides = take_override("recipe", overrides)
-    name = chosen or name
-    path = locate(name, Path())
-    tree = _read(path, seen=())
-    if path.name == "recipe.yaml" and is_run(path.parent):
-        tree["output_dir"] = str(path.parent)  # a run's own recipe, wherever the run is now
+def parse_recipe(name: str, tree: Tree, overrides: Sequence[str] = ()) -> Recipe:
+    """By the schema alone. `name` is for messages."""
     tree = _overlay(tree, reduce(_merge, map(_parse_override, overrides), {}))
-    tree.setdefault("name", name if path == RECIPES / f"{name}.yaml" else path.stem)
-    tree.setdefault("output_dir", f"runs/{tree['name']}")
+    tree.setdefault("output_dir", f"runs/{tree.get('name')}")
     try:
         return Recipe.model_validate(tree)
     except ValidationError as error:
@@ -115,7 +100,9 @@ def change_decoding(decode: DecodeSettings, overrides: Sequence[str]) -> DecodeS
             hint = suggestion(key, (f"decode.{name}" for name in _keys(DecodeSettings)))
             raise UserError(f"Only decode keys can be set here, not {key}.{hint}")
     try:
-        return System.model_validate(_merge({"decode": decode.model_dump()}, changes)).decode
+        return SystemSettings.model_validate(
+            _merge({"decode": decode.model_dump()}, changes)
+        ).decode
     except ValidationError as error:
         problems = " ".join(explain(error, _with_its_mend))
         raise UserError(f"In the search settings: {problems}") from error
@@ -145,7 +132,7 @@ def locate(name: str, beside: Path) -> Path:
     )
 
 
-def _read(path: Path, seen: tuple[Path, ...]) -> Tree:
+def read_tree(path: Path, seen: tuple[Path, ...] = ()) -> Tree:
     """A recipe's file, laid over the one that it extends."""
     if path.resolve() in seen:
         raise UserError(f"{path} extends itself, directly or through another recipe.")
@@ -156,7 +143,7 @@ def _read(path: Path, seen: tuple[Path, ...]) -> Tree:
     if (parent := tree.pop("extends", None)) is not None:
         if not isinstance(parent, str):
             raise UserError(f"{path}: extends takes one recipe's name or path.")
-        base = _read(locate(parent, path.parent), (*seen, path.resolve()))
+        base = read_tree(locate(parent, path.parent), (*seen, path.resolve()))
         base = {key: value for key, value in base.items() if key not in ("name", "output_dir")}
     return _overlay(base, tree)
 
@@ -181,7 +168,9 @@ def parse_yaml(text: str, origin: str) -> Any:
 
 def _overlay(base: Tree, layer: Mapping[Any, Any]) -> Tree:
     """Lay a file's or a command line's settings over inherited ones."""
-    layer = _merge({}, layer)
+    layer = with_system(_merge({}, layer))
+    if backbone_of(layer) and base.get("system") in WITHOUT_BACKBONE:
+        layer.setdefault("system", ABSTRACTIVE)
     if isinstance(layer.get("train"), dict):
         layer["train"] = _without_rivals(layer["train"])
     return _merge(base, layer)

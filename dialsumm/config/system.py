@@ -14,7 +14,9 @@ from dialsumm.config.decoding import DecodeSettings
 from dialsumm.config.rewriting import CorefSettings, IurSettings, RewriterSettings
 from dialsumm.config.section import Probability, Section, Share
 
-BACKBONE_SECTIONS = ("pgn", "bertabs", "rewriter")
+ABSTRACTIVE, REWRITER = "abstractive", "rewriter"
+WITHOUT_BACKBONE = ("lead3", "longest", REWRITER)  # systems that `model.backbone` can name too
+BACKBONE_SECTIONS = ("pgn", "bertabs")
 
 
 class ModelSettings(Section):
@@ -54,9 +56,10 @@ class SalienceSettings(Section):
     weight: PositiveFloat = 0.5
 
 
-class System(Section):
+class SystemSettings(Section):
     """The sections that describe a summarizer. A recipe has them, and so does a saved model."""
 
+    system: str = ABSTRACTIVE
     model: ModelSettings = ModelSettings()
     pgn: PgnSettings | None = None
     bertabs: BertAbsSettings | None = None
@@ -70,18 +73,23 @@ class System(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _give_the_backbone_its_section(cls, tree: Any) -> Any:
-        model = tree.get("model") if isinstance(tree, dict) else None
-        backbone = model.get("backbone") if isinstance(model, dict) else None
-        if backbone in BACKBONE_SECTIONS and tree.get(backbone) is None:
-            return {**tree, backbone: {}}
-        return tree
+    def _give_each_part_its_section(cls, tree: Any) -> Any:
+        if not isinstance(tree, dict):
+            return tree
+        tree = with_system(tree)
+        parts = (part for part in (tree.get("system"), backbone_of(tree)) if isinstance(part, str))
+        wanted = {*BACKBONE_SECTIONS, REWRITER}.intersection(parts)
+        return tree | {name: {} for name in wanted if tree.get(name) is None}
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
         for name in BACKBONE_SECTIONS:
             if getattr(self, name) and self.model.backbone != name:
                 raise ValueError(f"the {name} section needs model.backbone={name}")
+        if self.rewriter and self.system != REWRITER:
+            raise ValueError(f"the rewriter section needs system={REWRITER}")
+        if self.system != ABSTRACTIVE and (self.rac or self.both or self.salience):
+            raise ValueError(f"{self.system} has no backbone for rac, both or salience to change")
         if self.rac and self.both:
             raise ValueError(
                 "choose rac or both: one has a prompt, the other a decoder, for a role"
@@ -89,3 +97,14 @@ class System(Section):
         if self.salience and (self.both or self.model.backbone != "bart"):
             raise ValueError("salience needs model.backbone=bart, without both")
         return self
+
+
+def backbone_of(tree: dict[str, Any]) -> Any:
+    return tree["model"].get("backbone") if isinstance(tree.get("model"), dict) else None
+
+
+def with_system(tree: dict[str, Any]) -> dict[str, Any]:
+    """Recipes and cards of format 1 have no `system`, and name one in the backbone's place."""
+    if (named := backbone_of(tree)) not in WITHOUT_BACKBONE:
+        return tree
+    return tree | {"system": named, "model": tree["model"] | {"backbone": ModelSettings().backbone}}

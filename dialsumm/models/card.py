@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from dialsumm import storage
 from dialsumm.config.section import Language
-from dialsumm.config.system import System
+from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import FINAL
 from dialsumm.errors import UserError
 from dialsumm_eval.common.errors import first_line
@@ -15,7 +15,7 @@ from dialsumm_eval.common.errors import first_line
 CARD_FILE = "dialsumm.json"
 
 
-class Card(System):
+class Card(SystemSettings):
     roles: tuple[str, ...] = (FINAL,)
     language: Language = "en"
     max_source_tokens: int = 1024

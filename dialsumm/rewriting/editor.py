@@ -10,7 +10,7 @@ import torch
 
 from dialsumm import hardware, storage
 from dialsumm.config.rewriting import CorefSettings
-from dialsumm.config.system import System
+from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.cache import file_digest
 from dialsumm.rewriting.coreference import Resolver, open_resolver, replacements
@@ -76,7 +76,9 @@ class Editor:
     naming: Naming | None = None
 
     @classmethod
-    def load(cls, folder: Path, card: System, device: torch.device, precision: str | None) -> Self:
+    def load(
+        cls, folder: Path, card: SystemSettings, device: torch.device, precision: str | None
+    ) -> Self:
         """From a model's folder: the parts that `prepare` needs."""
         editor, coref = cls(), card.coref
         if card.iur:

@@ -25,7 +25,7 @@ def model_folders(run: RunFolder) -> list[Path]:
 
 def missing_models(folder: RunFolder, recipe: Recipe) -> list[list[str]]:
     """Each by its roles. A folder whose weights were deleted holds no model."""
-    needed = "*.json" if recipe.model.backbone in EXTRACTORS else "*.safetensors"
+    needed = "*.json" if recipe.system in EXTRACTORS else "*.safetensors"
     groups = recipe.role_groups
     return [roles for roles in groups if not any(folder.model(recipe, roles).glob(needed))]
 

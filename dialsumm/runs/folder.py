@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dialsumm import locks, storage
-from dialsumm.config.recipe import Recipe, load_recipe
+from dialsumm.config.recipe import Recipe, parse_recipe, read_tree
 from dialsumm.errors import UserError
 from dialsumm.runs.fingerprints import Fingerprints
 from dialsumm.runs.record import RECORD, RunRecord, Start, is_run
@@ -72,8 +72,10 @@ class RunFolder:
         return self.path / f"{name}.jsonl"
 
     def stored_recipe(self) -> Recipe:
-        RunRecord.read(self.record)  # refuses a later format
-        return load_recipe(str(self.recipe))
+        """Its backbone need not be installed here."""
+        if self.record.exists():
+            RunRecord.read(self.record)  # refuses a later format
+        return parse_recipe(str(self.recipe), read_tree(self.recipe))
 
     def is_finished(self, recipe: Recipe) -> bool:
         """A run that was scored on the validation set may still go on to the test set."""

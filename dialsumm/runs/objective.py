@@ -14,7 +14,7 @@ REWRITER_SCORES = ("exact_match", "restoration_f1")
 
 
 def objective_names(recipe: Recipe) -> list[str]:
-    if recipe.model.backbone in EXTRACTORS:
+    if recipe.system in EXTRACTORS:
         return []
     scores = REWRITER_SCORES if recipe.rewriter else SUMMARIZER_SCORES
     return [MEAN, *(PREFIX + name for name in scores)]

@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from dialsumm.config.data import DataSettings
-from dialsumm.config.recipe import Recipe, load_recipe, split_override, take_override
+from dialsumm.config.recipe import Recipe, split_override, take_override
 from dialsumm.data.splits import load_splits
 from dialsumm.errors import UserError
 from dialsumm.rewriting.pairs import published
 from dialsumm.runs.fingerprints import fingerprint, role_fingerprint
 from dialsumm.runs.folder import INCIDENTAL
 from dialsumm.runs.objective import objective_names
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.trial import HOME, trial_overrides
 from dialsumm.sweep.file import SweepFile, locate_sweep, read_sweep
 from dialsumm.sweep.parameters import Parameter

@@ -44,7 +44,7 @@ class Summary(NamedTuple):
 
 def create(card: Card, dialogues: Sequence[Dialogue]) -> "Model":
     """Ready to be trained on these dialogues."""
-    if card.model.backbone in EXTRACTORS:
+    if card.system in EXTRACTORS:
         return Extractive(card)
     backbone = _backbone(card)
     name = card.model.pretrained and fetch(card.model.pretrained)
@@ -74,7 +74,7 @@ def restore(name: str, overrides: Sequence[str] = ()) -> "Model":
     with _loading(name):
         card = Card.of(name) or Card(prefix=task_prefix(name), decode=FOREIGN)
         card = card.model_copy(update={"decode": change_decoding(card.decode, overrides)})
-        if card.model.backbone in EXTRACTORS:
+        if card.system in EXTRACTORS:
             return Extractive(card)
         return Abstractive(_backbone(card).restore(card, name))
 
@@ -92,7 +92,7 @@ class Extractive:
     def summarize(
         self, requests: Sequence[Request], split: bool, advance: Advance, brief: bool = False
     ) -> list[Summary]:
-        pick = EXTRACTORS[self.card.model.backbone]
+        pick = EXTRACTORS[self.card.system]
         texts = (" ".join(map(str, pick(dialogue.turns))) for dialogue, _ in requests)
         return [Summary(" ".join(text.split())) for text in texts]
 

@@ -1,6 +1,6 @@
 # An utterance rewriter, on pairs made from your own English dialogues
+system: rewriter
 model:
-  backbone: rewriter
   dropout: 0.1
 train:
   epochs: 3

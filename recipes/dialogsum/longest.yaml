@@ -1,5 +1,5 @@
 # The three longest turns; no training
 extends: dialogsum/bart
+system: longest
 model:
-  backbone: longest
   pretrained: null

@@ -1,5 +1,5 @@
 # The first three turns; no training
 extends: mc/bart
+system: lead3
 model:
-  backbone: lead3
   pretrained: null

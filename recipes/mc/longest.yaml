@@ -1,5 +1,5 @@
 # The three longest turns; no training
 extends: mc/bart
+system: longest
 model:
-  backbone: longest
   pretrained: null

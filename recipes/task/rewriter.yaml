@@ -1,8 +1,8 @@
 # The utterance rewriter on Task's restaurant dialogues
 data:
   name: task
+system: rewriter
 model:
-  backbone: rewriter
   dropout: 0.3
 rewriter:
   hidden: 200

@@ -7,7 +7,9 @@ import tiny
 from dialsumm import UserError
 from dialsumm.config.bundle import other_files
 from dialsumm.config.decoding import TuneSettings
-from dialsumm.config.recipe import bundled_names, load_recipe
+from dialsumm.config.recipe import bundled_names
+from dialsumm.models.card import Card
+from dialsumm.runs.recipes import load_recipe
 
 
 def test_overrides_as_a_sweep_agent_writes_them():
@@ -58,6 +60,20 @@ def test_epochs_replace_only_an_inherited_number_of_steps():
     assert load_recipe("csds/bertabs", both).train.max_steps == 2
 
 
+@pytest.mark.parametrize("system", ["lead3", "longest", "rewriter"])
+def test_a_system_may_be_named_in_the_backbones_place(system, tmp_path):
+    recipe = load_recipe("samsum/lead3", [f"system={system}"])
+    assert load_recipe("samsum/lead3", [f"model.backbone={system}"]) == recipe
+    stored = recipe.to_yaml(exclude={"system"}).replace("backbone: bart", f"backbone: {system}")
+    (tmp_path / "stored.yaml").write_text(stored)
+    assert load_recipe(str(tmp_path / "stored.yaml")) == recipe
+    assert Card(model={"backbone": system}).system == system
+
+
+def test_naming_a_backbone_replaces_a_system_that_has_none():
+    assert load_recipe("samsum/lead3", ["model.backbone=pgn"]).system == "abstractive"
+
+
 def test_a_runs_own_recipe_follows_its_folder(trained, tmp_path):
     moved = shutil.copytree(trained, tmp_path / "moved")
     assert load_recipe(str(moved / "recipe.yaml")).output_dir == str(moved)
@@ -79,7 +95,11 @@ def test_a_file_extends_a_file_that_extends_a_bundled_recipe(tmp_path):
         ("train:\n  lr: 1\ntrain:\n  epochs: 2", "line 3.*duplicate key"),
         ("train:\n\tlr: 1", "line 2"),
         ("- 1", "not a recipe"),
-        ("model.backbone: gpt", "Use one of bart, bertabs, pgn, seq2seq, lead3"),
+        ("model.backbone: gpt", "Use one of bart, bertabs, pgn, seq2seq"),
+        ("system: bart", "Use one of abstractive, lead3, longest, rewriter"),
+        ("system: [lead3]", "system cannot be"),
+        ("system: lead3\nrac: {}", "lead3 has no backbone for rac"),
+        ("rewriter.hidden: 8", "needs system=rewriter"),
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, message):

@@ -10,8 +10,8 @@ import pytest
 from dialsumm import UserError, read
 from dialsumm.config.data import DataSettings
 from dialsumm.config.evaluation import EvalSettings
-from dialsumm.config.recipe import load_recipe
 from dialsumm.data.splits import load_splits
+from dialsumm.runs.recipes import load_recipe
 from dialsumm_eval import Scorer
 from dialsumm_eval.protocols import PROTOCOLS
 

@@ -8,7 +8,6 @@ import torch
 
 import tiny
 from dialsumm import Dialogue, UserError
-from dialsumm.config.recipe import load_recipe
 from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.rewriting.edits import Edit
@@ -18,6 +17,7 @@ from dialsumm.rewriting.pairs.reductions import make_pairs
 from dialsumm.rewriting.rewriter import scores
 from dialsumm.rewriting.rewriter.model import Rewriter
 from dialsumm.rewriting.words import keys_of
+from dialsumm.runs.recipes import load_recipe
 
 SMALL = {"embedding": 16, "hidden": 16, "channels": 8}
 THINGS = ["laptop", "bike", "sofa", "lamp", "piano", "kettle", "chair", "phone"]

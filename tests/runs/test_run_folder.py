@@ -9,11 +9,11 @@ import pytest
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.config.recipe import load_recipe
 from dialsumm.dialogue import Turn
 from dialsumm.models.backbone import Backbone
 from dialsumm.rewriting.pairs.published import Pair
 from dialsumm.runs.fingerprints import fingerprint
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.results import write_leaderboard
 from dialsumm.runs.stages import evaluation
 from dialsumm.sweep.ledger import Ledger, Trial

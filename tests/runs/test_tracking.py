@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 import tiny
-from dialsumm.config.recipe import load_recipe
 from dialsumm.runs import tracking
 from dialsumm.runs.folder import RunFolder
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.training.checkpoints import Progress
 from dialsumm.training.distributed import stopping
 from wandb_server import WandbServer

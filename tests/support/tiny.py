@@ -26,9 +26,9 @@ from transformers import (
 )
 
 from dialsumm import read
-from dialsumm.config.recipe import load_recipe
 from dialsumm.data.splits import SAMPLE
 from dialsumm.models.card import Card
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.run import run_recipe
 from dialsumm.runs.stages.tasks import training_choices
 from dialsumm.systems.model import create

@@ -13,9 +13,9 @@ import pytest
 from test_sweep_files import column, formula, ledger  # noqa: F401
 
 from dialsumm import UserError, locks
-from dialsumm.config.recipe import load_recipe
 from dialsumm.rewriting import cache
 from dialsumm.runs.folder import RunFolder
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.sweep.worker import work
 
 

@@ -14,8 +14,9 @@ from scipy import stats
 
 from dialsumm import UserError, storage
 from dialsumm.config import bundle
-from dialsumm.config.recipe import load_recipe, split_override
+from dialsumm.config.recipe import split_override
 from dialsumm.runs.agent import agent_overrides
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.sweep.ledger import Ledger
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.sweep.plan import plan_sweep

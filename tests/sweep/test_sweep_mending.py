@@ -9,7 +9,7 @@ from test_sweep_runs import SHORT
 
 import tiny
 from dialsumm import UserError
-from dialsumm.config.recipe import load_recipe
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.run import run_recipe
 from dialsumm.runs.stages.summarizer_job import SummarizerJob
 from dialsumm.sweep.worker import work

@@ -11,7 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 import tiny
-from dialsumm.config.recipe import load_recipe
+from dialsumm.runs.recipes import load_recipe
 
 SHORT = ["data.max_train=8", "train.max_steps=2", "train.batch_size=4"]
 

@@ -7,9 +7,9 @@ from torch.nn import functional as F
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.config.recipe import load_recipe
 from dialsumm.config.training import TrainSettings
 from dialsumm.models.transformer import Transformer
+from dialsumm.runs.recipes import load_recipe
 
 METHODS = [{"rac": {}}, {"both": {}}, {"salience": {}}]
 

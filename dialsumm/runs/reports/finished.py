@@ -10,7 +10,7 @@ from typing import Any, Self
 from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationError, model_validator
 
 from dialsumm import storage
-from dialsumm.config.recipe import Recipe, load_recipe
+from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
 from dialsumm.runs.example_file import FILE, ExampleFile
 from dialsumm.runs.fingerprints import digest
@@ -113,7 +113,7 @@ class FinishedRun:
             raise UserError(f"{folder.path} is not finished.")
         self.folder, self.name, self.note = folder, name, note
         self.record = RunRecord.read(folder.record) if folder.record.exists() else _UNKNOWN
-        self.recipe = recipe = load_recipe(str(folder.recipe))
+        self.recipe = recipe = folder.stored_recipe()
         if recipe.rewriter:
             raise UserError(f"{folder.path} holds a rewriter, which writes no summaries.")
         self.settings = _settings(recipe)
@@ -147,7 +147,7 @@ class FinishedRun:
     def _entry(self, role: str) -> Entry:
         recipe, details = self.recipe, self.metrics.details[role]
         [model] = [each for each in self.metrics.training if role in each.roles]
-        network = recipe.model.backbone, recipe.model.pretrained
+        network = recipe.system, recipe.model.backbone, recipe.model.pretrained
         return Entry(
             **details.model_dump(exclude={"checkpoint_scores", "overlap", "renamed"}),
             overlap=details.overlap if model.step else None,

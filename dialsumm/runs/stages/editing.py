@@ -10,7 +10,7 @@ from typing import Any
 from accelerate import Accelerator
 
 from dialsumm import storage
-from dialsumm.config.recipe import Recipe, load_recipe
+from dialsumm.config.recipe import Recipe
 from dialsumm.data.batching import batched
 from dialsumm.data.splits import Splits
 from dialsumm.dialogue import Dialogue
@@ -21,6 +21,7 @@ from dialsumm.rewriting.editor import Editor, Naming, Rewriting, Work
 from dialsumm.rewriting.edits import Edits, edited
 from dialsumm.rewriting.rewriter.model import Rewriter, find_rewriter
 from dialsumm.runs.folder import RunFolder
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.stages.rewriter_job import RewriterJob
 from dialsumm.runs.tracking import Tracker
 from dialsumm.training.distributed.processes import from_first, map_shared

@@ -11,7 +11,7 @@ from accelerate.utils import set_seed
 
 from dialsumm import storage
 from dialsumm.config.recipe import Recipe
-from dialsumm.config.system import System
+from dialsumm.config.system import SystemSettings
 from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, load_splits
 from dialsumm.data.tasks import check_roles, tasks_for
@@ -211,6 +211,6 @@ class SummarizerJob:
 
 
 def card_for(recipe: Recipe, roles: list[str]) -> Card:
-    system = recipe.model_dump(include=set(System.model_fields))
+    system = recipe.model_dump(include=set(SystemSettings.model_fields))
     data = recipe.data.model_dump(include={"language", "max_source_tokens"})
     return Card(**system, **data, roles=tuple(roles))

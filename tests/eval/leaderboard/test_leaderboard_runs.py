@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import tiny
-from dialsumm.config.recipe import load_recipe
+from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.results import write_leaderboard
 from tiny import STORED, contents
 
