@@ -66,6 +66,8 @@ class Ledger:
             trials, before = [Trial(**each) for each in record["trials"]], dict(record["identity"])
         except (KeyError, TypeError, ValueError) as error:
             raise UserError(f"{self.path} is damaged ({first_line(error)}).") from error
+        if "rewriter" in before.get("model.backbone", ()):  # as format 1 named that system
+            del before["model.backbone"]
         # A key that only this version knows is no change. "parameters" speaks for the swept ones.
         fixed = (key for key in before if key == "data" or key not in self.plan.parameters)
         changed = [key for key in fixed if before[key] != self.identity.get(key)]

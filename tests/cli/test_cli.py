@@ -16,8 +16,9 @@ def test_the_demo_ends_with_examples_and_a_leaderboard(cli, bart, tmp_path):
     assert "sample/bart-rac" in page.read_text("utf-8")
 
 
-def test_a_mistake_is_one_line_and_needs_no_torch():
-    command = [sys.executable, "-X", "importtime", "-m", "dialsumm", "train", "samsum/bart", "lr=1"]
+@pytest.mark.parametrize("key", ["lr=1", "system=gpt", "model.backbone=gpt"])
+def test_a_mistake_is_one_line_and_needs_no_torch(key):
+    command = [sys.executable, "-X", "importtime", "-m", "dialsumm", "train", "samsum/bart", key]
     done = subprocess.run(command, capture_output=True, text=True)
     lines = done.stderr.splitlines()
     assert (done.returncode, done.stdout) == (1, "")
