@@ -16,11 +16,11 @@ from dialsumm import hardware
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.coreference import open_resolver, replacements
+from dialsumm.rewriting.coreference.cast import Cast
 from dialsumm.rewriting.coreference.corpora import read_corpus
-from dialsumm.rewriting.coreference.inflection import name_edit
-from dialsumm.rewriting.coreference.names import Cast
-from dialsumm.rewriting.coreference.pronouns import BASES, find_pronouns
 from dialsumm.rewriting.coreference.structure import apply_rules
+from dialsumm.rewriting.english.inflection import name_edit
+from dialsumm.rewriting.english.pronouns import BASES, find_pronouns
 
 PERSONS = {"I": "first", "you": "second", "he": "third", "she": "third"}
 TITLES = {"mr", "mrs", "ms", "dr", "aunt", "uncle"}
@@ -41,14 +41,14 @@ def rule_counts(folder: Path) -> dict[str, tuple[int, int]]:
     return {rule: (right[rule], made[rule]) for rule in sorted(made)}
 
 
-class Mention(NamedTuple):
+class CharacterMention(NamedTuple):
     turn: int
     start: int
     text: str
     characters: list[str]
 
 
-def scenes(path: Path) -> Iterator[tuple[Dialogue, list[Mention]]]:
+def scenes(path: Path) -> Iterator[tuple[Dialogue, list[CharacterMention]]]:
     """Each turn as it was transcribed, with the labelled tokens found in it."""
     for episode in json.loads(path.read_bytes())["episodes"]:
         for scene in episode["scenes"]:
@@ -63,12 +63,14 @@ def scenes(path: Path) -> Iterator[tuple[Dialogue, list[Mention]]]:
                         places.append((start, at))
                     for first, end, *characters in labels:
                         start, stop = places[first][0], places[end - 1][1]
-                        mentions.append(Mention(len(turns), start, text[start:stop], characters))
+                        mentions.append(
+                            CharacterMention(len(turns), start, text[start:stop], characters)
+                        )
                 turns.append(Turn(speaker, speaker, text))
             yield Dialogue(scene["scene_id"], tuple(turns)), mentions
 
 
-def denotes(name: str, character: str, mentions: list[Mention]) -> bool:
+def denotes(name: str, character: str, mentions: list[CharacterMention]) -> bool:
     """The name is part of the character's, or of a mention that the scene labels as theirs."""
 
     def words(text: str) -> set[str]:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cache
 
 from dialsumm.dialogue import Dialogue
-from dialsumm.rewriting.coreference.lexicon import TITLES, gender_of, is_common_word
+from dialsumm.rewriting.english.dictionary import is_common_word
+from dialsumm.rewriting.english.names import TITLES, gender_of, names_for
 
 _WORD = re.compile(r"[^\W\d_]+")
 
@@ -45,9 +46,7 @@ def _gender(name: str) -> str:
 
 @cache
 def _common_names(gender: str) -> list[str]:
-    from faker.providers.person.en_US import Provider
-
-    return sorted(name for name in Provider.first_names if gender and _gender(name) == gender)
+    return list(filter(_gender, names_for(gender, frequent=True)))
 
 
 def _has_variant(name: str, words: Iterable[str]) -> bool:

@@ -29,6 +29,9 @@ class Word(NamedTuple):
         return self.start + len(self.text)
 
 
+BREAK = Word("", "", 0)  # between turns, and at the end of one
+
+
 def words_of(text: str) -> Sequence[Word]:
     """A turn is in the context of the next few, so they are remembered: the long ones briefly."""
     return _short(text) if len(text) < 500 else _long(text)

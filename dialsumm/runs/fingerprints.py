@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from dialsumm.dialogue import Dialogue, Turn
-from dialsumm.rewriting.pairs.published import Pair
+from dialsumm.rewriting.rewriter.grid import Pair
 
 log = logging.getLogger(__name__)
 

@@ -19,9 +19,9 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.data.tokens import PROMPT
-from dialsumm.rewriting.coreference.network import Network
+from dialsumm.rewriting.coreference.ranker import MentionRanker
 from dialsumm.rewriting.coreference.training import train_network
-from dialsumm.rewriting.rewriter.encoders import Pretrained
+from dialsumm.rewriting.rewriter.encoders import BertEncoder
 from dialsumm.systems.model import Abstractive, restore
 from dialsumm_eval import InputError, Scorer
 from dialsumm_eval.metrics import loading
@@ -32,8 +32,8 @@ TAKERS = {
     "model.pretrained": tiny.network,
     "bertabs": lambda name: tiny.network(name, "bertabs"),
     "pgn": lambda name: tiny.network(name, "pgn"),
-    "rewriter": lambda name: Pretrained.open(name, None),
-    "resolver": lambda name: Network(name, torch.device("cpu")),
+    "rewriter": lambda name: BertEncoder.open(name, None),
+    "resolver": lambda name: MentionRanker(name, torch.device("cpu")),
     "train-resolver": lambda name: train_network([], name, Path("out"), 1, 0),
     "bertscore": lambda name: Scorer("bertscore", bertscore_model=name).load(["Ann left"]),
     "moverscore": lambda name: Scorer("moverscore", moverscore_model=name).load(["Ann left"]),
@@ -262,7 +262,7 @@ def test_our_own_bug_is_not_blamed_on_the_model(bug, bart, bert, monkeypatch):
         raise bug("ours")
 
     monkeypatch.setattr("dialsumm.models.bart.Bart.__init__", broken)
-    monkeypatch.setattr(Pretrained, "__init__", broken)
+    monkeypatch.setattr(BertEncoder, "__init__", broken)
     for taker, name in {"load": bart, "model.pretrained": bart, "rewriter": bert}.items():
         with pytest.raises(bug, match=r"^ours$"):
             TAKERS[taker](name)

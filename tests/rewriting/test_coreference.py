@@ -16,12 +16,12 @@ from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.rewriting import cache
 from dialsumm.rewriting.coreference import open_resolver, replacements
+from dialsumm.rewriting.coreference.cast import name_in
 from dialsumm.rewriting.coreference.chains import Link, gather
-from dialsumm.rewriting.coreference.inflection import name_edit
-from dialsumm.rewriting.coreference.names import name_in
-from dialsumm.rewriting.coreference.pronouns import find_pronouns
 from dialsumm.rewriting.coreference.structure import PRECISIONS
 from dialsumm.rewriting.edits import edited, splice
+from dialsumm.rewriting.english.inflection import name_edit
+from dialsumm.rewriting.english.pronouns import find_pronouns
 
 STRUCTURE = CorefSettings(resolver="structure")
 EVERYTHING = CorefSettings(resolver="structure", threshold_many=0, threshold_few=0)

@@ -20,11 +20,11 @@ from dialsumm.errors import UserError
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.rewriting.coreference import open_resolver, replacements
 from dialsumm.rewriting.coreference.corpora import read_corpus
-from dialsumm.rewriting.coreference.examples import Corpus
 from dialsumm.rewriting.coreference.fcoref import FCoref
-from dialsumm.rewriting.coreference.following import network_links
-from dialsumm.rewriting.coreference.network import Network, Scored
-from dialsumm.rewriting.coreference.windows import pieces_of, words_of
+from dialsumm.rewriting.coreference.linking import network_links
+from dialsumm.rewriting.coreference.ranker import MentionRanker, Scored
+from dialsumm.rewriting.coreference.sampling import WindowSampler
+from dialsumm.rewriting.coreference.tokenizing import dialogue_words, pieces_of
 from dialsumm_eval.common.pretrained import quietly
 
 CPU = torch.device("cpu")
@@ -79,8 +79,8 @@ def window_of(network, words):
 def test_links_have_the_logits_of_fastcorefs_own_pipeline(checkpoint, fp32, device, monkeypatch):
     from fastcoref import modeling
 
-    words = [word.text for word in words_of(SHORT)]
-    network = Network(str(checkpoint), device)
+    words = [word.text for word in dialogue_words(SHORT)]
+    network = MentionRanker(str(checkpoint), device)
     longer = window_of(network, words + words[:9])
     ours = dict(network.score([window_of(network, words), longer]))[0]
 
@@ -269,7 +269,7 @@ def corpus(tmp_path):
 
 
 def test_drawn_windows_vary_their_people_and_keep_their_chains(corpus, tokenizer):
-    example = Corpus(read_corpus(corpus)).draw(tokenizer, 400, random.Random(0))
+    example = WindowSampler(read_corpus(corpus)).draw(tokenizer, 400, random.Random(0))
     chains = {}
     for first, last, entity in example.spans:
         chains.setdefault(entity, []).append(tokenizer.decode(example.ids[first : last + 1]))

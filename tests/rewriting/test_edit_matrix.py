@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.dialogue import Turn
 from dialsumm.rewriting.edits import splice, without_clashes
-from dialsumm.rewriting.english.agreement import agreeing
-from dialsumm.rewriting.grid import Grid
+from dialsumm.rewriting.english.names import names_by_key
 from dialsumm.rewriting.rewriter import matrix
+from dialsumm.rewriting.rewriter.agreement import agreeing
 from dialsumm.rewriting.rewriter.choosing import choose
-from dialsumm.rewriting.traits import given_names
+from dialsumm.rewriting.rewriter.grid import Grid
 from dialsumm.rewriting.words import keys_of, words_of
 
 
@@ -129,5 +129,5 @@ def test_a_connective_alone_is_no_edit():
 def test_an_edit_must_agree_with_its_pronoun(context, copied, turn, expected):
     grid = grid_of([context], turn, connectives=[])
     [patch] = marked(grid, 0, dict.fromkeys(copied.split(), 0.9))
-    edit = agreeing(grid, patch, given_names())
+    edit = agreeing(grid, patch, names_by_key())
     assert (edit and splice(turn, [edit])) == expected

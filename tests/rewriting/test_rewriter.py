@@ -12,9 +12,10 @@ from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.rewriting.edits import Edit
 from dialsumm.rewriting.english.usage import Usage
-from dialsumm.rewriting.pairs.published import Pair, load_pairs
+from dialsumm.rewriting.pairs.published import load_pairs
 from dialsumm.rewriting.pairs.reductions import make_pairs
 from dialsumm.rewriting.rewriter import scores
+from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.rewriting.rewriter.model import Rewriter
 from dialsumm.rewriting.words import keys_of
 from dialsumm.runs.recipes import load_recipe

@@ -11,7 +11,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.dialogue import Turn
 from dialsumm.models.backbone import Backbone
-from dialsumm.rewriting.pairs.published import Pair
+from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.runs.fingerprints import fingerprint
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.results import write_leaderboard

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypedDict
 
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
-from dialsumm.rewriting.coreference.inflection import name_edit
-from dialsumm.rewriting.coreference.pronouns import Pronoun
 from dialsumm.rewriting.edits import Edit, Edits
+from dialsumm.rewriting.english.inflection import name_edit
+from dialsumm.rewriting.english.pronouns import Pronoun
 
 
 class Link(NamedTuple):

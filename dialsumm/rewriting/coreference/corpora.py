@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.errors import UserError
-from dialsumm.rewriting.coreference.pronouns import BASES, FIRST
+from dialsumm.rewriting.english.pronouns import BASES, FIRST
 from dialsumm.text import read_lines, read_text
 from dialsumm_eval.common.errors import first_line
 
 _BRACKET = re.compile(r"\((?P<opens>[^-()]+)[^()]*(?P<closed>\))?|(?P<closes>[^()]+)\)")
 
 
-class Mention(NamedTuple):
+class GoldMention(NamedTuple):
     turn: int
     start: int
     end: int
@@ -25,9 +25,9 @@ class Mention(NamedTuple):
 
 class Document(NamedTuple):
     dialogue: Dialogue
-    mentions: list[Mention]
+    mentions: list[GoldMention]
 
-    def text(self, mention: Mention) -> str:
+    def text(self, mention: GoldMention) -> str:
         return self.dialogue.turns[mention.turn].text[mention.start : mention.end]
 
     def speaker_entities(self) -> dict[str, str]:
@@ -124,7 +124,7 @@ def _document(name: str, tokens: list[_Token], spans: Iterable[tuple[int, int, s
         turns[-1][1].append(text + space)
         at += len(text + space)
     mentions = [
-        Mention(places[first][0], places[first][1], places[last][2], entity)
+        GoldMention(places[first][0], places[first][1], places[last][2], entity)
         for first, last, entity in spans
         if places[first][0] == places[last][0]
     ]

@@ -10,19 +10,19 @@ from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.progress import log
 from dialsumm.rewriting.coreference.chains import Resolved, gather
-from dialsumm.rewriting.coreference.lexicon import is_english
 from dialsumm.rewriting.coreference.structure import structure_links
+from dialsumm.rewriting.english.dictionary import is_english
 
 if TYPE_CHECKING:
     import torch
 
-    from dialsumm.rewriting.coreference.network import Network
+    from dialsumm.rewriting.coreference.ranker import MentionRanker
 
 WORD_LISTS = ("faker", "lemminflect", "spacy")  # the packages that they come from
 
 
 class Resolver:
-    def __init__(self, network: Network | None = None) -> None:
+    def __init__(self, network: MentionRanker | None = None) -> None:
         self._network = network
         self._warned = False
         parts = [f"{name} {version(name)}" for name in WORD_LISTS]
@@ -36,7 +36,7 @@ class Resolver:
             self._warned = True
         links = {number: structure_links(dialogue) for number, dialogue in english.items()}
         if self._network:
-            from dialsumm.rewriting.coreference.following import network_links
+            from dialsumm.rewriting.coreference.linking import network_links
 
             found = network_links(self._network, list(english.values()))
             for number, more in zip(english, found, strict=True):
@@ -48,6 +48,6 @@ def open_resolver(settings: CorefSettings, device: torch.device) -> Resolver:
     """Checks that the model can be had. Its weights load when they are first needed."""
     if settings.resolver == "structure":
         return Resolver()
-    from dialsumm.rewriting.coreference.network import Network
+    from dialsumm.rewriting.coreference.ranker import MentionRanker
 
-    return Resolver(Network(settings.model, device))
+    return Resolver(MentionRanker(settings.model, device))

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from dialsumm.dialogue import Dialogue
+from dialsumm.rewriting.coreference.cast import Cast
 from dialsumm.rewriting.coreference.chains import Link
-from dialsumm.rewriting.coreference.names import Cast
-from dialsumm.rewriting.coreference.pronouns import FIRST, SECOND, Pronoun, find_pronouns
+from dialsumm.rewriting.english.pronouns import FIRST, SECOND, Pronoun, find_pronouns
 
 # Each rule's precision on GUM's spoken documents, as `benchmarks/names.py rules` prints it.
 PRECISIONS = {

@@ -18,8 +18,8 @@ from dialsumm.errors import UserError
 from dialsumm.nn.weights import save_weights
 from dialsumm.progress import progress_bar
 from dialsumm.rewriting.coreference.corpora import Document
-from dialsumm.rewriting.coreference.examples import Corpus, Example
 from dialsumm.rewriting.coreference.fcoref import HEAD, FCoref
+from dialsumm.rewriting.coreference.sampling import Window, WindowSampler
 from dialsumm.storage import atomically
 from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import load_config, load_pretrained, load_tokenizer, loading
@@ -57,7 +57,7 @@ def train_network(
     schedule = get_linear_schedule_with_warmup(optimizer, steps // 20, steps)
     precision = hardware.resolve_precision("auto", device)
 
-    sources = [Corpus(documents) for documents in corpora]
+    sources = [WindowSampler(documents) for documents in corpora]
     with progress_bar("Training", steps) as bar:
         for step in range(steps):
             size = generator.choice(sizes)
@@ -86,7 +86,7 @@ def train_network(
 
 
 def _loss(
-    examples: Sequence[Example], firsts: Tensor, lasts: Tensor, spans: Tensor, links: Tensor
+    examples: Sequence[Window], firsts: Tensor, lasts: Tensor, spans: Tensor, links: Tensor
 ) -> Tensor:
     """Per gold mention: the finding of mentions, and the marginal likelihood of antecedents."""
     entities = torch.zeros(spans.shape, dtype=torch.long)  # [b, n, n]; 0 for no mention

@@ -1,6 +1,6 @@
 """The closed classes of English words by which phrases are found, with no tagger."""
 
-from dialsumm.rewriting.traits import Look
+from dialsumm_eval.common.names import Gender
 
 
 def word_set(text: str) -> frozenset[str]:
@@ -71,14 +71,14 @@ VAGUE = word_set(
     mistake break question answer help fault name mind sec sake joke point"""
 )
 _PEOPLE = {
-    Look.MALE: "dad father brother son husband boyfriend uncle grandpa grandfather guy man boy",
-    Look.FEMALE: """mom mum mother sister daughter wife girlfriend aunt grandma grandmother girl
+    Gender.MALE: "dad father brother son husband boyfriend uncle grandpa grandfather guy man boy",
+    Gender.FEMALE: """mom mum mother sister daughter wife girlfriend aunt grandma grandmother girl
         woman lady""",
-    Look.EITHER: """boss teacher professor doctor friend neighbour neighbor cousin manager ex kid
+    Gender.EITHER: """boss teacher professor doctor friend neighbour neighbor cousin manager ex kid
         colleague landlord roommate flatmate baby dog cat puppy client customer driver agent""",
 }
-PEOPLE = {word: look for look, words in _PEOPLE.items() for word in words.split()}
-TITLES = {"mr": Look.MALE, "mrs": Look.FEMALE, "ms": Look.FEMALE, "miss": Look.FEMALE}
+PEOPLE = {word: gender for gender, words in _PEOPLE.items() for word in words.split()}
+TITLES = {"mr": Gender.MALE, "mrs": Gender.FEMALE, "ms": Gender.FEMALE, "miss": Gender.FEMALE}
 PARENTS = word_set("mom mum mother dad father grandma grandpa")  # which need no article
 CALENDAR = word_set(
     """monday tuesday wednesday thursday friday saturday sunday january february march july august

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from dialsumm.rewriting.english import lexicon
 from dialsumm.rewriting.english.usage import Usage
-from dialsumm.rewriting.grid import BREAK
-from dialsumm.rewriting.traits import Look
-from dialsumm.rewriting.words import Word
+from dialsumm.rewriting.words import BREAK, Word
+from dialsumm_eval.common.names import Gender
 
 Forms = tuple[str, str, str]  # a pronoun as subject, object and possessive
 HE, SHE = ("he", "him", "his"), ("she", "her", "her")
 IT, THEY, THERE = ("it", "it", "its"), ("they", "them", "their"), ("there", "there", "there")
-GENDERS = {Look.MALE: [HE], Look.FEMALE: [SHE], Look.EITHER: [HE, SHE]}
+GENDERS = {Gender.MALE: [HE], Gender.FEMALE: [SHE], Gender.EITHER: [HE, SHE]}
 
 
 class Mention(NamedTuple):
@@ -49,6 +48,13 @@ def is_plural(word: Word) -> bool:
     return word.key.endswith("s") and not word.key.endswith(("ss", "us"))
 
 
+def is_possessive(words: Sequence[Word], index: int) -> bool:
+    """Of a pronoun. `words` end with a break."""
+    if words[index].key == "her":
+        return is_content(words[index + 1]) and words[index - 1].key not in lexicon.GIVING
+    return words[index].key in ("his", "its", "their")
+
+
 def _is_a_place(words: Sequence[Word], mention: Mention) -> bool:
     verb, preposition = words[mention.start - 2].key, words[mention.start - 1].key
     visited = verb in lexicon.BEFORE_A_PLACE or (mention.pronouns == [IT] and preposition == "at")
@@ -60,7 +66,7 @@ def _noun_phrase(words: Sequence[Word], start: int, usage: Usage) -> Mention | N
         return is_content(word) and word.key not in usage.verbs
 
     run = list(takewhile(continues, words[start + 1 : start + 5]))
-    if not run or any(usage.look(word) for word in run):  # "my friend Ann" is found as Ann
+    if not run or any(usage.gender(word) for word in run):  # "my friend Ann" is found as Ann
         return None
     person = next((n for n, word in enumerate(run) if word.key in lexicon.PEOPLE), None)
     if person is not None:
@@ -85,20 +91,22 @@ def _noun_phrase(words: Sequence[Word], start: int, usage: Usage) -> Mention | N
 
 def _name(words: Sequence[Word], start: int, usage: Usage) -> Mention | None:
     before, word = words[start - 1], words[start]
-    look = usage.look(word) or (lexicon.PEOPLE[word.key] if word.key in lexicon.PARENTS else None)
+    gender = usage.gender(word) or (
+        lexicon.PEOPLE[word.key] if word.key in lexicon.PARENTS else None
+    )
     if word.key in lexicon.TITLES and word.text.istitle():
         name = start + 1 + (words[start + 1].key == ".")
         genders = GENDERS[lexicon.TITLES[word.key]] * words[name].text.istitle()
         return Mention(start, name + 1, words[name].key, genders)
-    if not (look or usage.is_proper(word)):
+    if not (gender or usage.is_proper(word)):
         return None
-    more = takewhile(lambda x: usage.is_proper(x) or usage.look(x), words[start + 1 : start + 3])
+    more = takewhile(lambda x: usage.is_proper(x) or usage.gender(x), words[start + 1 : start + 3])
     stop = start + 1 + len(list(more))
-    if not look:
+    if not gender:
         if before.key in lexicon.LOCATIVES or word.key in usage.places:
             return Mention(start, stop, word.key, [IT], likely=False)
-        look = Look.EITHER
-    listed = before.key == "," and usage.look(words[start - 2])
+        gender = Gender.EITHER
+    listed = before.key == "," and usage.gender(words[start - 2])
     opens = not (before.key[:1].isalpha() or listed) or before.key in lexicon.GREETINGS
     addressed = (
         opens
@@ -107,5 +115,5 @@ def _name(words: Sequence[Word], start: int, usage: Usage) -> Mention | None:
         and words[stop].key != "'s"
     )
     asks = words[stop].key in ("i", "you", "u", "please") and opens
-    likely = not usage.is_proper(word) or bool(usage.look(word))
-    return Mention(start, stop, word.key, [] if addressed or asks else GENDERS[look], likely)
+    likely = not usage.is_proper(word) or bool(usage.gender(word))
+    return Mention(start, stop, word.key, [] if addressed or asks else GENDERS[gender], likely)

@@ -8,14 +8,14 @@ from typing import Self
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.english import lexicon
-from dialsumm.rewriting.grid import BREAK
-from dialsumm.rewriting.traits import Look, given_names
-from dialsumm.rewriting.words import Word, words_of
+from dialsumm.rewriting.english.names import names_by_key
+from dialsumm.rewriting.words import BREAK, Word, words_of
+from dialsumm_eval.common.names import Gender
 
 
 @dataclass(frozen=True)
 class Usage:
-    names: dict[str, int]  # given names, but not "Will" or "Paris" where those are mostly no one
+    names: dict[str, Gender]  # given names, but not "Will" or "Paris" where those are mostly no one
     common: frozenset[str]  # words that are often in lower case
     places: frozenset[str]  # capitalised words that are often no one: "in Rome", "the Alps"
     verbs: frozenset[str]  # words that follow a subject more often than an article
@@ -29,8 +29,8 @@ class Usage:
                 after_subject[word.key] += before.key in ("i", "he", "she", "it", "we", "they")
                 after_article[word.key] += before.key in ("the", "a", "my", "your", "in", "on")
         names = {
-            name: look
-            for name, look in given_names().items()
+            name: gender
+            for name, gender in names_by_key().items()
             if name not in lexicon.CALENDAR
             and capital[name] >= 2 * lower[name]
             and capital[name] >= 8 * after_article[name]
@@ -40,11 +40,9 @@ class Usage:
         verbs = frozenset(key for key, count in after_subject.items() if count > after_article[key])
         return cls(names, common | lexicon.FUNCTION_WORDS | lexicon.CALENDAR, places, verbs)
 
-    def look(self, word: Word) -> Look | None:
+    def gender(self, word: Word) -> Gender | None:
         """Of a given name."""
-        return (
-            Look(self.names[word.key]) if word.text.istitle() and word.key in self.names else None
-        )
+        return self.names.get(word.key) if word.text.istitle() else None
 
     def is_proper(self, word: Word) -> bool:
         return (

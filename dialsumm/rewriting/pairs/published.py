@@ -5,14 +5,13 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from dialsumm.config.data import DataSettings
-from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.dialogue import Turn
 from dialsumm.errors import UserError
 from dialsumm.io.holdout import SPLITS, split_in
-from dialsumm.rewriting.grid import Grid
+from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.text import read_lines, read_text
 from dialsumm_eval.common.errors import first_line
 
@@ -27,16 +26,6 @@ SOURCES = {
     "https://github.com/chin-gyou/dialogue-utterance-rewriter",
     "pairs": "Put train and test files of pairs in a folder",
 }
-
-
-class Pair(NamedTuple):
-    context: Sequence[Turn]
-    turn: Turn
-    rewrite: str
-    kind: str = "all"  # test pairs are scored by kind
-
-    def grid(self, settings: RewriterSettings) -> Grid:
-        return Grid.of(self.context, self.turn, settings)
 
 
 PairSplits = dict[str, list[Pair]]

@@ -14,7 +14,6 @@ from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.edits import Edit, splice, without_clashes
 from dialsumm.rewriting.english import lexicon
-from dialsumm.rewriting.english.agreement import is_possessive
 from dialsumm.rewriting.english.mentions import (
     HE,
     IT,
@@ -25,13 +24,13 @@ from dialsumm.rewriting.english.mentions import (
     Mention,
     forms_of,
     is_content,
+    is_possessive,
     mentions,
 )
 from dialsumm.rewriting.english.usage import Usage
-from dialsumm.rewriting.grid import BREAK, Grid, grids_of
 from dialsumm.rewriting.pairs.answers import left_out
-from dialsumm.rewriting.pairs.published import Pair
-from dialsumm.rewriting.words import keys_of, words_of
+from dialsumm.rewriting.rewriter.grid import Grid, Pair, grids_of
+from dialsumm.rewriting.words import BREAK, keys_of, words_of
 
 # Turns that need nothing, for each that needs a rewrite: those that look as if they might, such as
 # "got it", and the rest.

@@ -5,7 +5,7 @@ Each cell is classified on its own, so a network that wavers between two phrases
 
 from collections.abc import Iterable
 
-from dialsumm.rewriting.grid import Grid, Origin, Patch, Piece
+from dialsumm.rewriting.rewriter.grid import Grid, Origin, Patch, Piece
 
 
 def choose(grid: Grid, patch: Patch, limit: int) -> Patch | None:

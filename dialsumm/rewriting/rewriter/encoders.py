@@ -20,7 +20,7 @@ from dialsumm_eval.common.errors import LoadError
 UNKNOWN = 0  # the place of "<unk>" in a vocabulary
 
 
-class Encoder(nn.Module, ABC):
+class ContextEncoder(nn.Module, ABC):
     inputs: int  # the size of an embedding
     size: int  # of a state
     trait_scale: float  # of a new embedding that is added to its own
@@ -37,7 +37,7 @@ class Encoder(nn.Module, ABC):
         """Write what describes it, apart from its weights."""
 
 
-class Recurrent(Encoder):
+class LstmEncoder(ContextEncoder):
     trait_scale = 0.3
 
     def __init__(self, vocabulary: Sequence[str], settings: RewriterSettings, rate: float) -> None:
@@ -57,7 +57,7 @@ class Recurrent(Encoder):
         return self.lstm(x, np.array(list(map(len, tokens))))
 
 
-class Pretrained(Encoder):
+class BertEncoder(ContextEncoder):
     """A word's state is its first piece's."""
 
     trait_scale = 0.0

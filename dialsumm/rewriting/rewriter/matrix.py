@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
-from dialsumm.rewriting.grid import Grid, Patch, Piece
+from dialsumm.rewriting.rewriter.grid import Grid, Patch, Piece
 
 NONE, SUBSTITUTE, INSERT = range(3)  # INSERT is before the column's word
 _DOWNWARDS = np.array([[0, 1, 0]] * 3)  # an insertion is one column wide

@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from pydantic import ValidationError
 
 from dialsumm import hardware, storage
 from dialsumm.config.rewriting import RewriterSettings
@@ -21,15 +20,16 @@ from dialsumm.errors import UserError
 from dialsumm.nn.vectors import load_vectors
 from dialsumm.nn.weights import load_weights, save_weights
 from dialsumm.rewriting.edits import Edit, Edits, without_clashes
-from dialsumm.rewriting.english.agreement import agreeing
-from dialsumm.rewriting.grid import Grid, grids_of
-from dialsumm.rewriting.pairs.published import Pair
+from dialsumm.rewriting.english.names import names_by_key
 from dialsumm.rewriting.rewriter import encoders, matrix
+from dialsumm.rewriting.rewriter.agreement import agreeing
 from dialsumm.rewriting.rewriter.choosing import choose
-from dialsumm.rewriting.rewriter.network import Example, Network
-from dialsumm.rewriting.traits import given_names, traits_of
+from dialsumm.rewriting.rewriter.grid import Grid, Pair, grids_of
+from dialsumm.rewriting.rewriter.network import EditNetwork, EncodedGrid
+from dialsumm.rewriting.rewriter.traits import SHAPES, traits_of
 from dialsumm.rewriting.words import keys_of, words_of
 from dialsumm_eval.common.errors import first_line
+from dialsumm_eval.common.names import Gender
 
 RECORD, WEIGHTS = "rewriter.json", "rewriter.safetensors"
 GRIDS = 4096  # held at once
@@ -39,9 +39,9 @@ _PRIVATE = re.compile(r"\w@\w|://|^www\.|\d{5}")
 @dataclass
 class Rewriter:
     settings: RewriterSettings
-    network: Network
+    network: EditNetwork
     vocabulary: list[str]  # empty with a pretrained encoder
-    names: dict[str, int]
+    names: dict[str, Gender]
     threshold: float = 0.0  # the confidence that an edit needs
 
     @classmethod
@@ -52,43 +52,45 @@ class Rewriter:
         pretrained: str | None = None,
         dropout: float | None = None,
     ) -> Self:
-        encoder: encoders.Encoder
+        encoder: encoders.ContextEncoder
         vocabulary, rate = [], dropout or 0.0
         if pretrained:
-            encoder = encoders.Pretrained.open(pretrained, dropout)
+            encoder = encoders.BertEncoder.open(pretrained, dropout)
         else:
             vocabulary = _vocabulary(pairs, settings)
-            encoder = encoders.Recurrent(vocabulary, settings, rate)
+            encoder = encoders.LstmEncoder(vocabulary, settings, rate)
             if settings.vectors:
                 load_vectors(encoder.words, vocabulary, settings.vectors, "rewriter.embedding")
-        return cls(settings, Network(encoder, settings, rate), vocabulary, given_names())
+        return cls(settings, EditNetwork(encoder, settings, rate), vocabulary, names_by_key())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         record = storage.read_record(folder / RECORD)
         try:
             settings, vocabulary = RewriterSettings(**record["settings"]), record["vocabulary"]
-            names, threshold = record["names"], record["threshold"]
-        except (KeyError, TypeError, ValidationError) as error:
+            names = {name: Gender(SHAPES[shape]) for name, shape in record["names"].items()}
+            threshold = record["threshold"]
+        except (LookupError, TypeError, AttributeError, ValueError) as error:
             raise UserError(f"{folder / RECORD} is damaged ({first_line(error)}).") from error
         encoder = (
-            encoders.Recurrent(vocabulary, settings, 0.0)
+            encoders.LstmEncoder(vocabulary, settings, 0.0)
             if vocabulary
-            else encoders.Pretrained.open(str(folder), 0.0, weights=False)
+            else encoders.BertEncoder.open(str(folder), 0.0, weights=False)
         )
-        network = Network(encoder, settings, 0.0)
+        network = EditNetwork(encoder, settings, 0.0)
         load_weights(network, folder / WEIGHTS)
         return cls(settings, network, vocabulary, names, threshold)
 
     def save(self, folder: Path) -> None:
         record = {"settings": self.settings.model_dump(exclude={"vectors"})}
-        lists = {"vocabulary": self.vocabulary, "names": self.names}
+        names = {name: SHAPES.index(gender) for name, gender in self.names.items()}
+        lists = {"vocabulary": self.vocabulary, "names": names}
         with storage.atomically(folder) as draft:
             storage.write_record(draft / RECORD, {**record, "threshold": self.threshold, **lists})
             save_weights(self.network, draft / WEIGHTS)
             self.network.encoder.save(draft)
 
-    def examples(self, pairs: Iterable[Pair]) -> Iterator[Example]:
+    def examples(self, pairs: Iterable[Pair]) -> Iterator[EncodedGrid]:
         """Of the pairs whose rewrite can be reached, once words that stand nowhere are left out."""
         for pair in pairs:
             grid, rewrite = pair.grid(self.settings), keys_of(pair.rewrite)
@@ -127,13 +129,13 @@ class Rewriter:
     def _fits(self, grid: Grid) -> bool:
         return 0 < len(keys_of(grid.turn.text)) <= self.settings.turn_words
 
-    def _encode(self, grid: Grid) -> Example:
+    def _encode(self, grid: Grid) -> EncodedGrid:
         rows, columns = grid.rows, grid.columns
         tokens = self.network.encoder.number([line.word for line in (*rows, *columns)])
-        return Example(tokens, traits_of(grid, self.names), (len(rows), len(columns)))
+        return EncodedGrid(tokens, traits_of(grid, self.names), (len(rows), len(columns)))
 
     def _predict(
-        self, examples: dict[int, Example], precision: str
+        self, examples: dict[int, EncodedGrid], precision: str
     ) -> Iterator[tuple[int, np.ndarray]]:
         device = self.network.traits.weight.device
         budget = hardware.rewriting_cells(device) // self.settings.channels
@@ -166,14 +168,14 @@ def _vocabulary(pairs: Sequence[Pair], settings: RewriterSettings) -> list[str]:
     It is saved with the model, so links, addresses and long numbers stay out too.
     """
     texts = {turn.text for pair in pairs for turn in (*pair.context, pair.turn)}
-    words, names = (word for text in sorted(texts) for word in words_of(text)), given_names()
+    words, names = (word for text in sorted(texts) for word in words_of(text)), names_by_key()
     counts = Counter(word.key for word in words if word.text.islower() or word.key not in names)
     common = (key for key, count in counts.most_common() if count > 1 and not _PRIVATE.search(key))
     return list(dict.fromkeys(["<unk>", "", *settings.connectives, *common]))[: settings.vocabulary]
 
 
 @contextmanager
-def _evaluating(network: Network) -> Iterator[None]:
+def _evaluating(network: EditNetwork) -> Iterator[None]:
     training = network.training
     with torch.no_grad():
         network.eval()

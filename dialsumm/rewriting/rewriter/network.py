@@ -12,16 +12,16 @@ from torch.nn import functional as F
 from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.nn.dropout import dropout
 from dialsumm.nn.packing import to_device
-from dialsumm.rewriting.rewriter.encoders import Encoder
+from dialsumm.rewriting.rewriter.encoders import ContextEncoder
 from dialsumm.rewriting.rewriter.matrix import NONE
+from dialsumm.rewriting.rewriter.traits import TRAITS
 from dialsumm.rewriting.rewriter.unet import UNet
-from dialsumm.rewriting.traits import TRAITS
 
 PADDING = -100  # a label that the loss ignores
 
 
 @dataclass(frozen=True, slots=True)
-class Example:
+class EncodedGrid:
     """A grid as numbers: its rows' words, and then its columns'."""
 
     tokens: np.ndarray
@@ -44,8 +44,8 @@ class Example:
         return max(3, (self.shape[1] - 1).bit_length())
 
 
-class Network(nn.Module):
-    def __init__(self, encoder: Encoder, settings: RewriterSettings, rate: float) -> None:
+class EditNetwork(nn.Module):
+    def __init__(self, encoder: ContextEncoder, settings: RewriterSettings, rate: float) -> None:
         super().__init__()
         self.encoder, self.rate, self.class_weights = encoder, rate, settings.class_weights
         self.traits = nn.Embedding(TRAITS, encoder.inputs)
@@ -57,7 +57,7 @@ class Network(nn.Module):
             self.traits.weight.mul_(encoder.trait_scale)
             self.unet.classify.bias[NONE] = 6  # nearly every cell is none
 
-    def forward(self, examples: Sequence[Example], progress: float = 1.0) -> Tensor:
+    def forward(self, examples: Sequence[EncodedGrid], progress: float = 1.0) -> Tensor:
         """The weighted cross-entropy, summed over all cells."""
         losses = []
         for members, logits in self.logits(examples):
@@ -69,7 +69,7 @@ class Network(nn.Module):
             losses.append(F.cross_entropy(*flat, weights, ignore_index=PADDING, reduction="sum"))
         return torch.stack(losses).sum()
 
-    def logits(self, examples: Sequence[Example]) -> Iterator[tuple[list[int], Tensor]]:
+    def logits(self, examples: Sequence[EncodedGrid]) -> Iterator[tuple[list[int], Tensor]]:
         """For each group of like width: its examples' indices, and [grids, rows, columns, 3]."""
         device = self.traits.weight.device
         traits = self.traits(to_device(np.concatenate([each.traits for each in examples]), device))

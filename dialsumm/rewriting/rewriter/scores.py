@@ -7,7 +7,7 @@ from math import ceil
 from sacrebleu import BLEU
 
 from dialsumm.rewriting.edits import Edit, splice
-from dialsumm.rewriting.pairs.published import Pair
+from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.rewriting.words import keys_of
 
 NEVER = 1.0  # a threshold that no edit passes

@@ -18,11 +18,12 @@ from dialsumm.errors import UserError
 from dialsumm.nn.weights import load_weights
 from dialsumm.rewriting.edits import Edit, splice
 from dialsumm.rewriting.english.usage import Usage
-from dialsumm.rewriting.pairs.published import SOURCES, Pair, PairSplits, load_pairs
+from dialsumm.rewriting.pairs.published import SOURCES, PairSplits, load_pairs
 from dialsumm.rewriting.pairs.reductions import make_pairs
 from dialsumm.rewriting.rewriter import scores
+from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.rewriting.rewriter.model import Rewriter
-from dialsumm.rewriting.rewriter.network import Example
+from dialsumm.rewriting.rewriter.network import EncodedGrid
 from dialsumm.runs.fingerprints import Fingerprints, TrainingSet
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.objective import REWRITER_SCORES
@@ -111,7 +112,7 @@ class RewriterJob:
     def _fit(self, tracker: Tracker) -> None:
         recipe, network, pairs = self.recipe, self.rewriter.network, self.pairs["train"]
 
-        def encode(share: Sequence[Pair]) -> list[list[Example]]:
+        def encode(share: Sequence[Pair]) -> list[list[EncodedGrid]]:
             return [list(self.rewriter.examples([pair])) for pair in share]
 
         choices = list(filter(None, map_shared(self.accelerator, encode, pairs)))

@@ -8,9 +8,7 @@ from typing import NamedTuple
 from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.edits import Edit
-from dialsumm.rewriting.words import Word, gap, keys_of, words_of
-
-BREAK = Word("", "", 0)  # between turns, and at the end of the columns
+from dialsumm.rewriting.words import BREAK, Word, gap, keys_of, words_of
 
 
 class Origin(IntEnum):
@@ -90,6 +88,18 @@ class Grid:
                 joined = word.start == end and word.start > 0
                 text, end = text + ("" if joined else gap(text, word.text)) + word.text, word.end
         return text
+
+
+class Pair(NamedTuple):
+    """A turn with its rewrite: what a rewriter learns from."""
+
+    context: Sequence[Turn]
+    turn: Turn
+    rewrite: str
+    kind: str = "all"  # test pairs are scored by kind
+
+    def grid(self, settings: RewriterSettings) -> Grid:
+        return Grid.of(self.context, self.turn, settings)
 
 
 def grids_of(dialogue: Dialogue, settings: RewriterSettings) -> Iterator[tuple[int, Grid]]:

@@ -1,6 +1,6 @@
 """English grammar, as a check on a small network's edits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from dialsumm.rewriting.edits import Edit
 from dialsumm.rewriting.english import lexicon
@@ -13,20 +13,14 @@ from dialsumm.rewriting.english.mentions import (
     forms_of,
     is_content,
     is_plural,
+    is_possessive,
 )
-from dialsumm.rewriting.grid import BREAK, Grid, Origin, Patch
-from dialsumm.rewriting.traits import Look
-from dialsumm.rewriting.words import Word, words_of
+from dialsumm.rewriting.rewriter.grid import Grid, Origin, Patch
+from dialsumm.rewriting.words import BREAK, words_of
+from dialsumm_eval.common.names import Gender
 
 
-def is_possessive(words: Sequence[Word], index: int) -> bool:
-    """Of a pronoun. `words` end with a break."""
-    if words[index].key == "her":
-        return is_content(words[index + 1]) and words[index - 1].key not in lexicon.GIVING
-    return words[index].key in ("his", "its", "their")
-
-
-def agreeing(grid: Grid, patch: Patch, names: Mapping[str, int]) -> Edit | None:
+def agreeing(grid: Grid, patch: Patch, names: Mapping[str, Gender]) -> Edit | None:
     """The patch's edit, with the right possessive; or none, if it cannot be meant."""
     rows = [
         row for x in patch.pieces for row in x.rows if grid.rows[row].origin != Origin.CONNECTIVE
@@ -50,13 +44,13 @@ def agreeing(grid: Grid, patch: Patch, names: Mapping[str, int]) -> Edit | None:
     ):
         return None
 
-    looks = (lexicon.PEOPLE.get(x.key) or (x.text.istitle() and names.get(x.key)) for x in phrase)
-    look = next(filter(None, looks), None)
+    genders = (lexicon.PEOPLE.get(x.key) or (x.text.istitle() and names.get(x.key)) for x in phrase)
+    gender = next(filter(None, genders), None)
     if forms in (HE, SHE):
-        fits = forms in GENDERS[Look(look)] if look else phrase[-1].text[0].isupper()
+        fits = forms in GENDERS[gender] if gender else phrase[-1].text[0].isupper()
     else:
         whole = not is_content(following)
-        fits = whole and not look and (forms == THERE or is_plural(phrase[-1]) == (forms == THEY))
+        fits = whole and not gender and (forms == THERE or is_plural(phrase[-1]) == (forms == THEY))
     fits &= "/" not in (words[index - 1].key, words[index + 1].key)  # "s/he", or a path
     name = edit.text.removesuffix("'s").removesuffix("’s")
     return edit._replace(text=name + "'s" * is_possessive(words, index)) if fits else None

@@ -2,16 +2,16 @@
 
 import re
 
-from dialsumm.rewriting.coreference.lexicon import (
+from dialsumm.rewriting.edits import Edit
+from dialsumm.rewriting.english.dictionary import (
     is_common_word,
     is_function_word,
-    is_given_name,
     lemmas,
     verb_forms,
 )
-from dialsumm.rewriting.coreference.pronouns import THIRD, Pronoun
-from dialsumm.rewriting.edits import Edit
 from dialsumm.rewriting.english.lexicon import word_set
+from dialsumm.rewriting.english.names import is_given_name
+from dialsumm.rewriting.english.pronouns import THIRD, Pronoun
 
 # Where a name would be silly. `_` stands where the pronoun begins.
 _FIXED = re.compile(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from dialsumm.dialogue import Dialogue
-from dialsumm.rewriting.coreference.names import Cast
-from dialsumm.rewriting.coreference.pronouns import plain
+from dialsumm.rewriting.coreference.cast import Cast
+from dialsumm.rewriting.english.pronouns import plain
 
 LABEL = -1  # the offsets of a word that is not in its turn's text
 WORD_PIECES = 8  # the rest of a longer word is not read
@@ -18,21 +18,22 @@ _WORD = re.compile(
 )
 
 
-class Word(NamedTuple):
+class DialogueWord(NamedTuple):
     text: str
     turn: int
     start: int
     end: int
 
 
-def words_of(dialogue: Dialogue) -> list[Word]:
+def dialogue_words(dialogue: Dialogue) -> list[DialogueWord]:
     words = []
     for number, name in enumerate(Cast(dialogue).by_turn):
         turn = dialogue.turns[number]
         label = [*_WORD.findall(name or turn.speaker), ":"] if turn.speaker else []
-        words += [Word(text, number, LABEL, LABEL) for text in label]
+        words += [DialogueWord(text, number, LABEL, LABEL) for text in label]
         words += [
-            Word(match[0], number, *match.span()) for match in _WORD.finditer(plain(turn.text))
+            DialogueWord(match[0], number, *match.span())
+            for match in _WORD.finditer(plain(turn.text))
         ]
     return words
 

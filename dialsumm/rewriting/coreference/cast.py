@@ -6,12 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from dialsumm.dialogue import Dialogue
-from dialsumm.rewriting.coreference.lexicon import (
-    gender_of,
-    is_common_word,
-    is_function_word,
-    is_given_name,
-)
+from dialsumm.rewriting.english.dictionary import is_common_word, is_function_word
+from dialsumm.rewriting.english.names import gender_of, is_given_name
 
 # Labels for several people, or for one whose name is not told.
 _NO_NAME = re.compile(

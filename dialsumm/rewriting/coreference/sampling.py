@@ -13,14 +13,10 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from dialsumm.rewriting.coreference.corpora import Document
-from dialsumm.rewriting.coreference.lexicon import (
-    given_names,
-    is_common_word,
-    is_function_word,
-    is_given_name,
-)
-from dialsumm.rewriting.coreference.pronouns import BASES, THIRD
-from dialsumm.rewriting.coreference.windows import LABEL, Word, pieces_of, words_of
+from dialsumm.rewriting.coreference.tokenizing import LABEL, DialogueWord, dialogue_words, pieces_of
+from dialsumm.rewriting.english.dictionary import is_common_word, is_function_word
+from dialsumm.rewriting.english.names import is_given_name, names_for
+from dialsumm.rewriting.english.pronouns import BASES, THIRD
 
 AT_HE_OR_SHE = 0.85  # the share of windows that are placed round such a pronoun
 SWAPPED = 0.4  # of people, whose gender changes
@@ -48,21 +44,21 @@ class Passage(NamedTuple):
     spans: list[Span]  # over words; a speaker's label is a mention of the speaker
 
 
-class Example(NamedTuple):
+class Window(NamedTuple):
     ids: list[int]
     spans: list[Span]  # over tokens
     weighty: set[int]  # the tokens of `he` and `she`
 
 
-class Corpus:
+class WindowSampler:
     def __init__(self, documents: Sequence[Document]) -> None:
         self.passages = [_passage(document) for document in documents]
         self._mentions = [(each, span) for each in self.passages for span in each.spans]
         self._pronouns = [pair for pair in self._mentions if _gender(pair[0].words, pair[1])]
 
-    def draw(self, tokenizer: Any, size: int, generator: random.Random) -> Example:
+    def draw(self, tokenizer: Any, size: int, generator: random.Random) -> Window:
         """Exactly `size` tokens. Short dialogues follow one another, as topics do in a long one."""
-        example = Example([tokenizer.cls_token_id], [], set())
+        example = Window([tokenizer.cls_token_id], [], set())
         while len(example.ids) < size - 1:
             at_pronoun = self._pronouns and generator.random() < AT_HE_OR_SHE
             passage, span = generator.choice(self._pronouns if at_pronoun else self._mentions)
@@ -83,7 +79,7 @@ class Corpus:
 
 
 def _passage(document: Document) -> Passage:
-    words = words_of(document.dialogue)
+    words = dialogue_words(document.dialogue)
     firsts = {(word.turn, word.start): index for index, word in reversed(list(enumerate(words)))}
     lasts = {(word.turn, word.end): index for index, word in enumerate(words)}
     spans = [
@@ -102,7 +98,7 @@ def _passage(document: Document) -> Passage:
     return Passage([word.text for word in words], sorted(distinct.values()))
 
 
-def _contracted(words: Sequence[Word], span: Span) -> bool:
+def _contracted(words: Sequence[DialogueWord], span: Span) -> bool:
     first, last = words[span.first].text, words[span.last].text
     return span.last == span.first + 1 and first.lower() in BASES and last.startswith("'")
 
@@ -166,11 +162,8 @@ def _give_a_turn(passage: Passage, generator: random.Random) -> Passage:
 @cache
 def _names(gender: str) -> list[str]:
     """The names of one gender alone, with the frequent ones about as likely as all the rest."""
-    from faker.providers.person.en_US import Provider
-
-    names = given_names()[gender] - given_names()[_OPPOSITES[gender]]
-    frequent = sorted(names.intersection(Provider.first_names))
-    return sorted(names) + frequent * (len(names) // len(frequent))
+    names, frequent = names_for(gender), names_for(gender, frequent=True)
+    return names + frequent * (len(names) // len(frequent))
 
 
 def _gender(words: Sequence[str], span: Span) -> str:

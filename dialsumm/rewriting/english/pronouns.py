@@ -5,7 +5,8 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dialsumm.rewriting.coreference.lexicon import is_function_word, is_given_name, lemmas
+from dialsumm.rewriting.english.dictionary import is_function_word, lemmas
+from dialsumm.rewriting.english.names import is_given_name
 
 REACH = 80  # characters that a rule sees on each side of a pronoun
 

@@ -1,4 +1,4 @@
-"""A fastcoref checkpoint: where it is, which one it is, and the links that it scores."""
+"""A mention-ranking model, from a fastcoref checkpoint: which one it is, and its links' scores."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -37,7 +37,7 @@ class Scored(NamedTuple):
     logits: np.ndarray  # [mentions, mentions] of each one's antecedent; "none" has the logit 0
 
 
-class Network:
+class MentionRanker:
     def __init__(self, name: str, device: torch.device) -> None:
         self.name, self.device = name, device
         self.precision = hardware.resolve_precision("auto", device)

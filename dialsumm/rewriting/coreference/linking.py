@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import softmax
 
 from dialsumm.dialogue import Dialogue
+from dialsumm.rewriting.coreference.cast import Cast, name_in
 from dialsumm.rewriting.coreference.chains import Link
-from dialsumm.rewriting.coreference.lexicon import gender_of, is_given_name
-from dialsumm.rewriting.coreference.names import Cast, name_in
-from dialsumm.rewriting.coreference.network import Network, Scored
-from dialsumm.rewriting.coreference.pronouns import BASES, FIRST, THIRD, find_pronouns
-from dialsumm.rewriting.coreference.windows import LABEL, pieces_of, words_of
+from dialsumm.rewriting.coreference.ranker import MentionRanker, Scored
+from dialsumm.rewriting.coreference.tokenizing import LABEL, dialogue_words, pieces_of
+from dialsumm.rewriting.english.names import gender_of, is_given_name
+from dialsumm.rewriting.english.pronouns import BASES, FIRST, THIRD, find_pronouns
 
 NEGLIGIBLE = 0.005
 CONFLICT = 0.5  # a name that is linked to other names by more than this names nobody
@@ -25,7 +25,7 @@ _NO_PERSON = {"it", "its", "we", "us", "our", "they", "them", "their", "this", "
 Belief = dict[str, float]  # the probability of each name; the rest is that of having none
 
 
-def network_links(network: Network, dialogues: Sequence[Dialogue]) -> list[list[Link]]:
+def network_links(network: MentionRanker, dialogues: Sequence[Dialogue]) -> list[list[Link]]:
     """A dialogue without `he` or `she` is not read at all."""
     readings = [_Reading(dialogue, network) for dialogue in dialogues]
     windows = [(reading, start) for reading in readings for start in reading.starts]
@@ -38,7 +38,7 @@ def network_links(network: Network, dialogues: Sequence[Dialogue]) -> list[list[
 class _Reading:
     """A dialogue in windows that overlap by half, and what is believed of its mentions so far."""
 
-    def __init__(self, dialogue: Dialogue, network: Network) -> None:
+    def __init__(self, dialogue: Dialogue, network: MentionRanker) -> None:
         self.pronouns = {
             (number, pronoun.start): pronoun
             for number, turn in enumerate(dialogue.turns)
@@ -52,7 +52,7 @@ class _Reading:
             pair | {speaker} | cast.called_in(turn.text)
             for speaker, turn in zip(cast.by_turn, dialogue.turns, strict=True)
         ]
-        self.words = words_of(dialogue) if self.pronouns else []
+        self.words = dialogue_words(dialogue) if self.pronouns else []
         pieces = pieces_of(network.tokenizer, [w.text for w in self.words]) if self.words else []
         self.ids = [token for tokens in pieces for token in tokens]
         self.word_at = [index for index, tokens in enumerate(pieces) for _ in tokens]
