@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 
-.PHONY: demo test lint constraints
+# A worker a core, of one thread each. A file stays on one worker, with its fixtures.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+
+.PHONY: demo test test-slow lint constraints
 
 demo: .venv/installed
 	$(BIN)/dialsumm demo
 
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
+
+# Real processes and downloaded models. Tests that need a service, such as Slurm: pytest -m service
+test-slow: .venv/installed-dev
+	$(PYTEST) -m "slow and not service"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check
@@ -20,7 +27,7 @@ lint: .venv/installed-dev
 # torch's build tag and its CUDA packages differ by machine, so they stay out.
 constraints: | $(BIN)/python
 	$(PIP) install --upgrade --upgrade-strategy eager --editable ".[dev]"
-	$(BIN)/pytest
+	$(PYTEST) -m "not service"
 	$(PIP) list --format=freeze --exclude-editable > .venv/versions.txt
 	{ echo '# The tested versions, as `make constraints` records them.'; \
 	  sed -E -e 's/\+.*//' -e '/^(nvidia[-_]|cuda[-_]|(triton|pip|setuptools|dialsumm)==)/d' .venv/versions.txt; \

@@ -1,11 +1,14 @@
+import gc
 import logging
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 from accelerate.state import AcceleratorState
+from filelock import FileLock
 from hypothesis import settings
 
 import tiny
@@ -14,6 +17,12 @@ from dialsumm.models.backbone import Backbone
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup():
+    """Every run ends in a full collection. Spare it the imports: they were a third of its time."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -36,27 +45,45 @@ def device(request):
 
 
 @pytest.fixture(scope="session")
-def bart(tmp_path_factory):
+def once(tmp_path_factory):
+    """Gives a named folder. Of all the workers, the first to ask for it calls `build(folder)`."""
+    root = tmp_path_factory.getbasetemp()
+    root = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "once"
+
+    def built(name, build):
+        folder, done = root / name, root / f"{name}.done"
+        with FileLock(root / f"{name}.lock"):
+            if not done.exists():
+                build(folder)
+                done.touch()
+        return folder
+
+    root.mkdir(exist_ok=True)
+    return built
+
+
+@pytest.fixture(scope="session")
+def bart(once):
     """An untrained English BART. Its weights are large enough for every input to matter."""
-    return tiny.build_bart(tmp_path_factory.mktemp("bart"), tiny.english_tokenizer(), init_std=0.1)
+    return str(once("bart", lambda at: tiny.build_bart(at, tiny.english_tokenizer(), init_std=0.1)))
 
 
 @pytest.fixture(scope="session")
-def chinese_bart(tmp_path_factory):
-    return tiny.build_bart(tmp_path_factory.mktemp("zh"), tiny.chinese_tokenizer(), init_std=0.1)
+def chinese_bart(once):
+    return str(once("zh", lambda at: tiny.build_bart(at, tiny.chinese_tokenizer(), init_std=0.1)))
 
 
 @pytest.fixture(scope="session")
-def bert(tmp_path_factory):
-    return tiny.build_bert(tmp_path_factory.mktemp("bert"), tiny.cased_tokenizer())
+def bert(once):
+    return str(once("bert", lambda at: tiny.build_bert(at, tiny.cased_tokenizer())))
 
 
 @pytest.fixture(scope="session")
-def pretrained(bart, bert, chinese_bart, tmp_path_factory):
+def pretrained(bart, bert, chinese_bart, once):
     """What each backbone starts from, by language."""
-    chinese_bert = tiny.build_bert(tmp_path_factory.mktemp("zh"), tiny.chinese_tokenizer())
+    chinese_bert = str(once("zh-bert", lambda at: tiny.build_bert(at, tiny.chinese_tokenizer())))
     others = {
-        kind: tiny.build_other(tmp_path_factory.mktemp(kind), kind)
+        kind: str(once(kind, partial(tiny.build_other, kind=kind)))
         for kind in ("t5", "pegasus", "mbart")
     }
     return {
@@ -66,12 +93,12 @@ def pretrained(bart, bert, chinese_bart, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(bart, tmp_path_factory):
+def trained(bart, once):
     """A finished plain run: enough training for summaries that differ, and that end."""
-    output = tmp_path_factory.mktemp("runs") / "bart"
-    length = "train.max_steps=250 train.validate_every=250 train.batch_size=8 decode.max_tokens=80"
-    tiny.train("sample/bart", bart, output, "data.max_train=24", "train.lr=8e-3", *length.split())
-    return output
+    options = """data.max_train=24 train.lr=8e-3 train.max_steps=250 train.validate_every=250
+        train.batch_size=8 decode.max_tokens=80"""
+    runs = once("runs", lambda at: tiny.train("sample/bart", bart, at / "bart", *options.split()))
+    return runs / "bart"
 
 
 @pytest.fixture

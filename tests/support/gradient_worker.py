@@ -1,10 +1,12 @@
-"""The gradient of one step, here or, run as a script, on several processes."""
+"""The gradient of one step. As a script, on several processes, and then `dialsumm train`."""
 
 import sys
 
 import torch
+from accelerate.state import AcceleratorState
 
 import tiny
+from dialsumm.cli import main
 from dialsumm.config.training import TrainSettings
 from dialsumm.data.tokens import Example
 from dialsumm.training.distributed.processes import map_shared, start_accelerator
@@ -40,10 +42,13 @@ def by_transformers(bart, lengths):
 
 
 if __name__ == "__main__":
-    bart, output = sys.argv[1:]
+    bart, output, *recipe = sys.argv[1:]
     found = {lengths: gradient(bart, lengths, budget=1) for lengths in TARGET_LENGTHS}
     accelerator = start_accelerator("fp32")
     assert accelerator.num_processes == 2
     found["shared"] = [map_shared(accelerator, list, range(count)) for count in (1, 5, 8)]
     if accelerator.is_main_process:
         torch.save(found, output)
+
+    AcceleratorState._reset_state(reset_partial_state=True)
+    main(["train", *recipe])

@@ -1,4 +1,4 @@
-"""The loop: exact gradients, exact resumption, and nothing lost."""
+"""The loop: exact resumption, and nothing lost."""
 
 import json
 import resource
@@ -8,19 +8,15 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-import psutil
 import pytest
 import torch
 from filelock import FileLock
 from safetensors.torch import load_file
 
-import gradient_worker
 import tiny
 from dialsumm import UserError
-from dialsumm.config.training import TrainSettings
 from dialsumm.models.backbone import Backbone
 from dialsumm.runs.stages import evaluation
-from dialsumm.training.optimizers import make_optimizer, schedule
 from tiny import contents
 
 EVERY_STEP = ["train.log_every=1", "train.checkpoint_minutes=0"]
@@ -34,41 +30,7 @@ def saved_steps(run):
     return sorted(int(path.name[5:]) for path in run.glob("checkpoints/step-*"))
 
 
-def test_one_batch_two_passes_and_two_ranks_give_the_gradient_of_transformers(bart, tmp_path):
-    tiny.launch(gradient_worker.__file__, bart, tmp_path / "ranks.pt")
-    two_ranks = torch.load(tmp_path / "ranks.pt")
-    for lengths in gradient_worker.TARGET_LENGTHS:
-        expected = gradient_worker.by_transformers(bart, lengths)
-        torch.testing.assert_close(gradient_worker.gradient(bart, lengths, budget=10**6), expected)
-        torch.testing.assert_close(gradient_worker.gradient(bart, lengths, budget=1), expected)
-        torch.testing.assert_close(two_ranks[lengths], expected)
-    assert two_ranks["shared"] == [list(range(n)) for n in (1, 5, 8)]
-
-
-def test_two_ranks_reach_the_weights_and_summaries_of_one(bart, tmp_path):
-    """Steps of 3, 3 and 1 examples: uneven shares, then an idle rank."""
-    short = "data.max_train=7 data.max_eval=5 data.roles=final train.batch_size=3 train.epochs=1"
-    options = [*short.split(), "model.dropout=0"]
-    one, two = tmp_path / "one", tmp_path / "two"
-    tiny.train("sample/bart-rac", bart, one, *options)
-    command = ["-m", "dialsumm", "train", "sample/bart-rac"]
-    done = tiny.launch(*command, *tiny.overrides(bart, two, *options))
-
-    torch.testing.assert_close(weights(two), weights(one), atol=2e-5, rtol=0)
-    written = [(run / "predictions" / "test.jsonl").read_text() for run in (one, two)]
-    assert written[0] == written[1]
-    assert len({json.loads(line)["id"] for line in written[1].splitlines()}) == 5
-    assert done.stderr.count("A larger train.batch_size") == done.stdout.count("ROUGE-1") == 1
-
-
-def test_one_process_under_the_launcher_gets_every_core(bart, tmp_path, monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    options = tiny.overrides(bart, tmp_path, "train.max_steps=1")
-    done = tiny.launch("-m", "dialsumm", "train", "sample/bart", *options, processes=1)
-    cores = min(psutil.cpu_count(logical=False), len(psutil.Process().cpu_affinity()))
-    assert f"CPU, {cores} thread" in done.stderr
-
-
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.is_available(), reason="GPU kernels do not repeat bit for bit")
 def test_killed_twice_in_the_second_epoch_it_ends_as_an_unbroken_run(bart, tmp_path):
     options = ["data.max_train=20", "train.batch_size=1", "model.dropout=0.2", *EVERY_STEP]
@@ -238,24 +200,3 @@ def test_mixed_precision_learns(bart, tmp_path, precision):
     assert (
         json.loads((tmp_path / "run.json").read_text())["starts"][0]["train_precision"] == precision
     )
-
-
-@pytest.mark.parametrize(
-    ("name", "shares"),
-    [
-        ("linear", [0.5, 1, 1, 0.75, 0.5, 0.25]),
-        ("inverse_sqrt", [0.5, 1, *((2 / n) ** 0.5 for n in (3, 4, 5, 6))]),
-        ("constant", [0.5, 1, 1, 1, 1, 1]),
-    ],
-)
-def test_schedules(name, shares):
-    settings = TrainSettings(schedule=name, warmup_steps=2)
-    assert [schedule(n, 6, settings) for n in range(6)] == shares
-
-
-def test_bertabs_has_a_learning_rate_for_each_half(bert):
-    network, settings = tiny.network(bert, "bertabs"), TrainSettings(lr=1, new_lr=10)
-    groups = make_optimizer(network.parameters(), set(network.new_weights()), settings).param_groups
-    peaks = {weight: group["peak_lr"] for group in groups for weight in group["params"]}
-    for name, weight in network.named_parameters():
-        assert peaks[weight] == (1 if name.startswith("encoder.") else 10)

@@ -9,37 +9,18 @@ from types import SimpleNamespace
 import pytest
 import torch
 from accelerate.commands import launch
-from safetensors.torch import load_file
 from transformers import BartForConditionalGeneration
 
 import cluster_worker
 import tiny
-from dialsumm import UserError
-from dialsumm.runs.stages import evaluation
 from dialsumm.systems.model import restore
+from run_files import curves, starts, weights
+from short_runs import NEURAL, arguments
+
+pytestmark = pytest.mark.slow
 
 LAUNCH = tiny.ROOT / "launch"
 
-# Steps of 3, 3, 1 and 3 examples: uneven shares, an idle rank, a second epoch, several passes.
-SHORT = """data.max_train=7 data.max_eval=3 data.roles=final train.batch_size=3 train.max_steps=4
-    train.micro_batch_tokens=100 train.warmup_steps=1 train.weight_decay=0.1 train.log_every=1
-    model.dropout=0 decode.max_tokens=5 decode.beams=2 eval.metrics=rouge"""
-# AdamW is blind to a gradient's scale, and so to a wrong mean or clipping. Adagrad is not.
-ADAGRAD = "train.optimizer=adagrad train.lr=0.1"
-BOTH = "both.divergence_weight=0.25 data.roles=user,agent data.max_train=30 data.max_eval=10"
-SYSTEMS = {
-    "bart-rac": ("bart", "rac.lambda=0.5"),
-    "salience": ("bart", "salience.weight=0.5 train.new_lr=1e-2 tune.beams=3 eval.renamed=true"),
-    "lead3": ("", "model.backbone=lead3 data.max_eval=9 eval.metrics=bertscore,moverscore"),
-    "unclipped": ("bart", f"{ADAGRAD} train.max_grad_norm=1000"),
-    "clipped-nan": ("bart", f"{ADAGRAD} train.max_grad_norm=0.2"),
-    "bart-both": ("bart", f"{BOTH} {ADAGRAD}"),
-    "bertabs": ("bertabs", "model.backbone=bertabs bertabs.ffn=63 train.new_lr=2e-4"),
-    "pgn": ("pgn", f"model.backbone=pgn data.roles=final,user data.max_eval=10 {ADAGRAD}"),
-    "pgn-both": ("pgn", f"model.backbone=pgn {BOTH} {ADAGRAD}"),
-    "t5": ("t5", f"rac.lambda=0.5 {ADAGRAD}"),
-    "rewriter": ("", f"model.backbone=rewriter data.max_train=20 train.batch_size=9 {ADAGRAD}"),
-}
 STRATEGIES = {
     "ddp": "ddp",
     "zero1": "zero2 --zero_stage=1",
@@ -61,16 +42,7 @@ COMPARED = [
     ),
     *((system, "zero3") for system in ("bart-both", "bertabs", "pgn-both", "t5")),
 ]
-NEURAL = ("bertscore", "moverscore")
 RELAY = {"ddp": "term", "zero3": "usr1", "zero2": "term"}  # each takes a step, and is stopped
-
-
-def arguments(system, pretrained, output, *more):
-    model, options = SYSTEMS[system]
-    start = pretrained["en"].get(model, "null")
-    options = [*tiny.shrink(model), *SHORT.split(), *options.split(), *more]
-    options += [f"eval.{name}_model={pretrained['en']['bertabs']}" for name in NEURAL]
-    return ["sample/bart", *tiny.overrides(start, output, *options)]
 
 
 def events(system):
@@ -85,16 +57,6 @@ def environment(strategy):
     args.deepspeed_fields_from_accelerate_config = ""
     found = launch.prepare_deepspeed_cmd_env(args)[1] if args.use_deepspeed else {}
     return {key: value for key, value in found.items() if key.startswith("ACCELERATE_")}
-
-
-def weights(run):
-    files = sorted(run.glob("model/**/*.safetensors"))
-    assert files
-    return {str(path.relative_to(run)): load_file(path) for path in files}
-
-
-def curves(run):
-    return [json.loads(line) for line in (run / "curves.jsonl").read_text().splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +123,7 @@ def test_every_strategy_reaches_the_weights_of_one_process(cluster, alone, syste
     assert [rank[two.name]["exit"] for rank in cluster.ranks] == [0, 0], cluster.log
     torch.testing.assert_close(weights(two), weights(one), atol=2e-5, rtol=0)
 
-    [start] = json.loads((two / "run.json").read_text())["starts"]
+    [start] = starts(two)
     assert start["processes"] == 2
     assert start["strategy"].startswith("DDP" if strategy == "ddp" else "ZeRO")
     trained = (tiny.metrics(run)["training"] for run in (one, two))
@@ -229,8 +191,7 @@ def test_a_signal_to_one_process_saves_the_next_step_for_any_strategy_to_resume(
     cli("train", *arguments("bertabs", pretrained, run))
     torch.testing.assert_close(weights(run), weights(alone("bertabs")), atol=2e-5, rtol=0)
     assert [entry["step"] for entry in curves(run)] == [1, 2, 3, 3, 4, 4]
-    starts = json.loads((run / "run.json").read_text())["starts"]
-    assert [each["strategy"] for each in starts] == ["DDP", "ZeRO-3", "ZeRO-2", "one process"]
+    assert [each["strategy"] for each in starts(run)] == ["DDP", "ZeRO-3", "ZeRO-2", "one process"]
 
 
 def test_a_ddp_run_resumes_on_another_number_of_processes(cluster, alone, pretrained, cli):
@@ -253,50 +214,3 @@ def test_a_failure_on_one_node_ends_a_busy_other_with_one_message(cluster):
 def test_standard_output_has_only_the_scores(cluster):
     lines = (cluster.root / "out").read_text().splitlines()
     assert not [line for line in lines if "DeepSpeed" in line or line.startswith("[")]
-
-
-def test_a_signal_in_validation_stops_at_once_and_loses_no_step(
-    alone, pretrained, tmp_path, cli, monkeypatch
-):
-    command, whole = ["train", *arguments("unclipped", pretrained, tmp_path)], alone("unclipped")
-    scores, turns = evaluation.validation_scores, iter([True, False, True, False])
-
-    def interrupted(outputs):
-        if next(turns):
-            signal.raise_signal(signal.SIGTERM)
-            pytest.fail("validation went on")
-        return scores(outputs)
-
-    monkeypatch.setattr(evaluation, "validation_scores", interrupted)
-    for step in (3, 4):
-        with pytest.raises(SystemExit, match="143"):
-            cli(*command)
-        assert (tmp_path / "checkpoints" / f"step-{step}" / "model.safetensors").exists()
-    with cluster_worker.happening([(step / 4, "fail") for step in range(4)]):
-        cli(*command)
-    torch.testing.assert_close(weights(tmp_path), weights(whole), atol=1e-5, rtol=0)
-    assert [each.keys() for each in curves(tmp_path)] == [each.keys() for each in curves(whole)]
-    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-
-
-@pytest.mark.parametrize(
-    ("variables", "message"),
-    [
-        ({"ACCELERATE_USE_FSDP": "true"}, "DDP or ZeRO"),
-        (
-            {
-                "ACCELERATE_USE_DEEPSPEED": "true",
-                "ACCELERATE_DEEPSPEED_OFFLOAD_PARAM_DEVICE": "nvme",
-            },
-            "NVMe",
-        ),
-    ],
-)
-def test_what_is_not_supported_is_refused_before_any_work(
-    bart, tmp_path, monkeypatch, variables, message
-):
-    for name, value in variables.items():
-        monkeypatch.setenv(name, value)
-    with pytest.raises(UserError, match=message):
-        tiny.train("sample/bart", bart, tmp_path)
-    assert not list(tmp_path.iterdir())

@@ -12,11 +12,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from test_cluster_launch import ROOT, reached, saved, starts
 
 import tiny
+from run_files import reached, saved, starts
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.service]
 
 # Under pgid, as under the usual cgroup, no signal from Slurm reaches the training processes: each
 # is a process group of its own.
@@ -74,7 +74,7 @@ def slurm():
 
         def run(*command):
             words = list(map(str, command))
-            return subprocess.check_output(words, env=environment, cwd=ROOT, text=True).strip()
+            return subprocess.check_output(words, env=environment, cwd=tiny.ROOT, text=True).strip()
 
         files = [f"--{name}-file={home}/munge.{name}" for name in ("key", "pid", "seed")]
         start("munged", "--foreground", "--force", f"--socket={home}/munge.socket", *files)
