@@ -32,6 +32,7 @@ class TrainSettings(Section):
     r_drop: NonNegativeFloat = 0.0
     precision: Precision = "auto"
     validate_every: PositiveInt | None = None
+    patience: PositiveInt | None = None
     keep_best: PositiveInt = 1
     log_every: PositiveInt = 10
     checkpoint_minutes: NonNegativeFloat = 5.0

@@ -33,6 +33,12 @@ class Progress:
         """The last step that was."""
         return self.validations[-1]["step"] if self.validations else 0
 
+    @property
+    def since_best(self) -> int:
+        """How many validations have failed to beat the best one before them, in a row."""
+        means = [fmean(entry["scores"].values()) for entry in self.validations]
+        return len(means) - 1 - means.index(max(means)) if means else 0
+
     def best(self, count: int) -> list[dict[str, Any]]:
         """The validations with the highest mean score; of equals, the later."""
         ranked = sorted(self.validations, key=lambda entry: fmean(entry["scores"].values()))
@@ -52,12 +58,19 @@ class Checkpoints:
             return Progress()
         last = self._path(max(int(path.name[5:]) for path in saved))
         progress = Progress(**storage.read_record(last / PROGRESS))
-        if progress.validated < self.stepper.steps:
+        if not self.is_over(progress):
             load_weights(self.stepper.network, last / WEIGHTS)
-        if progress.step < self.stepper.steps:
-            self.stepper.load_state(read_tensors(last / OPTIMIZER))
+            if progress.step < self.stepper.steps:
+                self.stepper.load_state(read_tensors(last / OPTIMIZER))
         wait_for_all(self.accelerator)
         return progress
+
+    def is_over(self, progress: Progress) -> bool:
+        """Whether training is over: its last step is validated, or its patience has run out."""
+        stepper = self.stepper
+        return (
+            progress.validated == stepper.steps or progress.since_best == stepper.settings.patience
+        )
 
     def save(self, progress: Progress) -> None:
         self.stepper.gather()
@@ -82,8 +95,9 @@ class Checkpoints:
                     save_weights(self.stepper.network, draft)
             storage.write_record(self._path(progress.step) / PROGRESS, asdict(progress))
             self._prune(progress)
-            if progress.step == self.stepper.steps:
-                storage.remove(self._path(progress.step) / WEIGHTS)
+            if self.is_over(progress):
+                for name in (WEIGHTS, OPTIMIZER):
+                    storage.remove(self._path(progress.step) / name)
 
         from_first(self.accelerator, write)
 

@@ -24,7 +24,7 @@ from dialsumm.training.stepping import Stepper
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 5  # steps in a row without a finite loss, before the run stops
+MOST_FAILURES = 5  # steps in a row without a finite loss, before the run stops
 
 
 def train(
@@ -46,12 +46,17 @@ def train(
 
     with progress_bar("Training", len(steps), initial=progress.step) as bar:
         loop = _Loop(stepper, steps, checkpoints, progress, curves, observe, bar)
-        while progress.validated < len(steps):
+        while not checkpoints.is_over(progress):
             if loop.owes_validation():
                 loop.validate(validate)
             else:
                 with stopping.deferred():
                     loop.step_to_checkpoint()
+    if progress.step < len(steps):
+        log.info(
+            "Stopped early, at step %d of %d: %d validations in a row brought no better score.",
+            *(progress.step, len(steps), progress.since_best),
+        )
     stepper.close()
     return progress
 
@@ -108,7 +113,7 @@ class _Loop:
         step = self.progress.step
         for number, loss in enumerate(recent, step - len(recent) + 1):
             self.failures = 0 if math.isfinite(loss) else self.failures + 1
-            if self.failures == min(PATIENCE, len(self.steps)):
+            if self.failures == min(MOST_FAILURES, len(self.steps)):
                 raise UserError(
                     "Stopped: the loss has not been finite since step "
                     f"{number - self.failures + 1}. Any earlier checkpoint is kept. Lower train.lr "
