@@ -15,9 +15,10 @@ from typing import NamedTuple
 from dialsumm import hardware
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue, Turn
-from dialsumm.rewriting.coreference import open_resolver, replacements
 from dialsumm.rewriting.coreference.cast import Cast
+from dialsumm.rewriting.coreference.chains import replacements
 from dialsumm.rewriting.coreference.corpora import read_corpus
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.coreference.structure import apply_rules
 from dialsumm.rewriting.english.inflection import name_edit
 from dialsumm.rewriting.english.pronouns import BASES, find_pronouns
@@ -85,7 +86,7 @@ def denotes(name: str, character: str, mentions: list[CharacterMention]) -> bool
 def friends_counts(path: Path, settings: CorefSettings) -> dict[str, Counter[str]]:
     """A replaced pronoun that has no label, several, or the label for others counts as wrong."""
     dialogues, labels = zip(*scenes(path), strict=True)
-    resolved = open_resolver(settings, hardware.default_device()).resolve(dialogues)
+    resolved = Resolver(settings, hardware.default_device()).resolve(dialogues)
     counts: dict[str, Counter[str]] = {person: Counter() for person in PERSONS.values()}
     for dialogue, mentions, chains in zip(dialogues, labels, resolved, strict=True):
         for mention in mentions:

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     corpora = [read_corpus(path) for path in args.data]
 
-    from dialsumm.rewriting.coreference.training import train_network
+    from dialsumm.runs.resolver import train_resolver
 
-    train_network(corpora, args.encoder, out, args.steps, args.seed)
+    train_resolver(corpora, args.encoder, out, args.steps, args.seed)
     log.info("Use it with coref.model=%s", args.out)

@@ -13,7 +13,8 @@ from dialsumm.config.rewriting import CorefSettings
 from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.cache import file_digest
-from dialsumm.rewriting.coreference import Resolver, open_resolver, replacements
+from dialsumm.rewriting.coreference.chains import replacements
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.edits import Edit, Edits, edited, without_clashes
 from dialsumm.rewriting.rewriter.model import Rewriter
 
@@ -63,7 +64,7 @@ class Naming:
 
     @classmethod
     def open(cls, settings: CorefSettings, device: torch.device) -> Self:
-        return cls(open_resolver(settings, device), settings)
+        return cls(Resolver(settings, device), settings)
 
     def edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
         found = run(RESOLVER, self.resolver.signature, self.resolver.resolve, dialogues)

@@ -20,7 +20,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.data.tokens import PROMPT
 from dialsumm.rewriting.coreference.ranker import MentionRanker
-from dialsumm.rewriting.coreference.training import train_network
+from dialsumm.rewriting.coreference.trainable import TrainableRanker
 from dialsumm.rewriting.rewriter.encoders import BertEncoder
 from dialsumm.systems.model import Abstractive, restore
 from dialsumm_eval import InputError, Scorer
@@ -34,7 +34,7 @@ TAKERS = {
     "pgn": lambda name: tiny.network(name, "pgn"),
     "rewriter": lambda name: BertEncoder.open(name, None),
     "resolver": lambda name: MentionRanker(name, torch.device("cpu")),
-    "train-resolver": lambda name: train_network([], name, Path("out"), 1, 0),
+    "train-resolver": TrainableRanker,
     "bertscore": lambda name: Scorer("bertscore", bertscore_model=name).load(["Ann left"]),
     "moverscore": lambda name: Scorer("moverscore", moverscore_model=name).load(["Ann left"]),
 }

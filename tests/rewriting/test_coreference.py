@@ -15,9 +15,9 @@ from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.rewriting import cache
-from dialsumm.rewriting.coreference import open_resolver, replacements
 from dialsumm.rewriting.coreference.cast import name_in
-from dialsumm.rewriting.coreference.chains import Link, gather
+from dialsumm.rewriting.coreference.chains import Link, gather, replacements
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.coreference.structure import PRECISIONS
 from dialsumm.rewriting.edits import edited, splice
 from dialsumm.rewriting.english.inflection import name_edit
@@ -28,7 +28,7 @@ EVERYTHING = CorefSettings(resolver="structure", threshold_many=0, threshold_few
 
 
 def resolve(dialogue):
-    resolved = open_resolver(STRUCTURE, torch.device("cpu")).resolve([dialogue])
+    resolved = Resolver(STRUCTURE, torch.device("cpu")).resolve([dialogue])
     return json.loads(json.dumps(resolved))[0]
 
 

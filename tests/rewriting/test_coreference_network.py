@@ -18,13 +18,15 @@ from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.io.transcripts.turns import parse_turns
-from dialsumm.rewriting.coreference import open_resolver, replacements
+from dialsumm.rewriting.coreference.chains import replacements
 from dialsumm.rewriting.coreference.corpora import read_corpus
 from dialsumm.rewriting.coreference.fcoref import FCoref
 from dialsumm.rewriting.coreference.linking import network_links
 from dialsumm.rewriting.coreference.ranker import MentionRanker, Scored
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.coreference.sampling import WindowSampler
 from dialsumm.rewriting.coreference.tokenizing import dialogue_words, pieces_of
+from dialsumm.runs.resolver import SETTINGS
 from dialsumm_eval.common.pretrained import quietly
 
 CPU = torch.device("cpu")
@@ -69,7 +71,7 @@ def fp32(monkeypatch):
 
 
 def resolver(model, **options):
-    return open_resolver(CorefSettings(model=str(model), **options), CPU)
+    return Resolver(CorefSettings(model=str(model), **options), CPU)
 
 
 def window_of(network, words):
@@ -193,7 +195,7 @@ def test_the_default_model_loads_from_the_hubs_old_format(checkpoint, hub):
     pickled(checkpoint, repository / "snapshots" / commit)
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(commit)
-    default = open_resolver(CorefSettings(), CPU)
+    default = Resolver(CorefSettings(), CPU)
     assert commit in default.signature
     assert default.resolve([LONG]) == resolver(checkpoint).resolve([LONG])
 
@@ -224,9 +226,9 @@ def test_fastcoref_is_imported_late_and_leaves_logging_alone(checkpoint):
     script = f"""
 import logging, sys, torch
 from dialsumm.dialogue import Dialogue, Turn
-from dialsumm.rewriting.coreference import open_resolver
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.config.rewriting import CorefSettings
-resolver = open_resolver(CorefSettings(model={str(checkpoint)!r}), torch.device("cpu"))
+resolver = Resolver(CorefSettings(model={str(checkpoint)!r}), torch.device("cpu"))
 assert not {{"fastcoref", "spacy"}} & set(sys.modules)
 resolver.resolve([Dialogue("1", (Turn("Ann", "Ann", "Tom says he is late"),))])
 assert "fastcoref" in sys.modules
@@ -271,7 +273,7 @@ def corpus(tmp_path):
 def test_drawn_windows_vary_their_people_and_keep_their_chains(corpus, tokenizer):
     example = WindowSampler(read_corpus(corpus)).draw(tokenizer, 400, random.Random(0))
     chains = {}
-    for first, last, entity in example.spans:
+    for first, last, entity, _ in example.mentions:
         chains.setdefault(entity, []).append(tokenizer.decode(example.ids[first : last + 1]))
     pairs = [chain for chain in chains.values() if len(chain) == 2]
     assert len(example.ids) == 400
@@ -280,8 +282,9 @@ def test_drawn_windows_vary_their_people_and_keep_their_chains(corpus, tokenizer
 
 
 def test_a_trained_checkpoint_names_a_pronoun(corpus, bert, tmp_path, cli, monkeypatch):
-    for name, value in {"WINDOWS": (16,), "STEP_TOKENS": 128, "ENCODER_LR": 2e-3}.items():
-        monkeypatch.setattr(f"dialsumm.rewriting.coreference.training.{name}", value)
+    monkeypatch.setattr("dialsumm.rewriting.coreference.trainable.WINDOWS", (16,))
+    monkeypatch.setattr("dialsumm.rewriting.coreference.sampling.STEP_TOKENS", 128)
+    monkeypatch.setattr("dialsumm.runs.resolver.SETTINGS", SETTINGS.model_copy(update={"lr": 2e-3}))
     out = tmp_path / "out"
     cli("train-resolver", corpus, "--encoder", bert, "--steps", 200, "--out", out)
 

@@ -14,7 +14,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.rewriting import cache
-from dialsumm.rewriting.coreference import Resolver
+from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.rewriter.model import Rewriter
 from dialsumm.runs.stages.rewriter_job import RewriterJob
 

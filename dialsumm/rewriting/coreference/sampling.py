@@ -7,10 +7,12 @@ for the network to learn anything but its characters otherwise.
 import random
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from dialsumm.rewriting.coreference.corpora import Document
 from dialsumm.rewriting.coreference.tokenizing import LABEL, DialogueWord, dialogue_words, pieces_of
@@ -18,6 +20,8 @@ from dialsumm.rewriting.english.dictionary import is_common_word, is_function_wo
 from dialsumm.rewriting.english.names import is_given_name, names_for
 from dialsumm.rewriting.english.pronouns import BASES, THIRD
 
+STEP_TOKENS = 768
+MAX_SPAN = 20  # the tokens of a mention
 AT_HE_OR_SHE = 0.85  # the share of windows that are placed round such a pronoun
 SWAPPED = 0.4  # of people, whose gender changes
 NAMED = 0.6  # of people without a name, who get one
@@ -45,9 +49,27 @@ class Passage(NamedTuple):
 
 
 class Window(NamedTuple):
-    ids: list[int]
-    spans: list[Span]  # over tokens
-    weighty: set[int]  # the tokens of `he` and `she`
+    ids: np.ndarray
+    mentions: np.ndarray  # [n, 4]: first and last token, entity from 1, whether it is `he` or `she`
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+    @property
+    def loss_terms(self) -> int:
+        return max(1, len(self.mentions))
+
+
+def draw_batches(
+    corpora: Sequence[Sequence[Document]], tokenizer: Any, sizes: Sequence[int], seed: int
+) -> Iterator[list[Window]]:
+    """Without end. Each corpus gives an equal share. A batch has one size, and so no padding."""
+    samplers, generator = list(map(WindowSampler, corpora)), random.Random(seed)
+    for step in count():
+        size = generator.choice(sizes)
+        rows = range(step, step + STEP_TOKENS // size)
+        yield [samplers[row % len(samplers)].draw(tokenizer, size, generator) for row in rows]
 
 
 class WindowSampler:
@@ -58,24 +80,22 @@ class WindowSampler:
 
     def draw(self, tokenizer: Any, size: int, generator: random.Random) -> Window:
         """Exactly `size` tokens. Short dialogues follow one another, as topics do in a long one."""
-        example = Window([tokenizer.cls_token_id], [], set())
-        while len(example.ids) < size - 1:
+        ids, mentions, entities = [tokenizer.cls_token_id], [], dict[tuple[int, str], int]()
+        while len(ids) < size - 1:
             at_pronoun = self._pronouns and generator.random() < AT_HE_OR_SHE
             passage, span = generator.choice(self._pronouns if at_pronoun else self._mentions)
             start = max(0, span.first - int(size * generator.uniform(0.25, 0.75)))
             words, spans = _vary(_cut(passage, start, start + size), generator)
-            offset, starts = len(example.ids), []
-            for pieces in pieces_of(tokenizer, words):
-                starts.append(len(example.ids))
-                example.ids.extend(pieces)
-            starts.append(len(example.ids))
+            pieces = pieces_of(tokenizer, words)
+            starts = list(accumulate(map(len, pieces), initial=len(ids)))
+            ids += chain.from_iterable(pieces)
             for span in spans:
-                if starts[span.last + 1] < size:
-                    first, last = starts[span.first], starts[span.last + 1] - 1
-                    example.spans.append(Span(first, last, f"{offset} {span.entity}"))
-                    example.weighty.update([first] if _gender(words, span) else [])
-        example.ids[size - 1 :] = [tokenizer.sep_token_id]
-        return example
+                first, last = starts[span.first], starts[span.last + 1] - 1
+                if last < min(size - 1, first + MAX_SPAN):
+                    entity = entities.setdefault((starts[0], span.entity), len(entities) + 1)
+                    mentions.append((first, last, entity, bool(_gender(words, span))))
+        ids[size - 1 :] = [tokenizer.sep_token_id]
+        return Window(np.array(ids, np.int32), np.array(mentions, np.int32).reshape(-1, 4))
 
 
 def _passage(document: Document) -> Passage:
