@@ -117,13 +117,8 @@ class _Loop:
         step = self.progress.step
         for number, loss in enumerate(recent, step - len(recent) + 1):
             self.failures = 0 if math.isfinite(loss) else self.failures + 1
-<<<<<<< Updated upstream
             if self.failures == min(MOST_FAILURES, len(self.steps)):
-                raise UserError(
-=======
-            if self.failures == min(PATIENCE, len(self.steps)):
                 raise Diverged(
->>>>>>> Stashed changes
                     "Stopped: the loss has not been finite since step "
                     f"{number - self.failures + 1}. Any earlier checkpoint is kept. Lower train.lr "
                     "or set train.precision=fp32, with another output_dir."
