@@ -4,11 +4,9 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from dialsumm.config.training import TrainSettings
-
-T = TypeVar("T")
 
 
 class Trainable(Protocol):
@@ -53,7 +51,7 @@ def plan_steps(
     return list(steps(range(1, settings.epochs + 1)))
 
 
-def fill(items: Iterable[T], cost: Callable[[T], int], budget: int) -> Iterator[list[T]]:
+def fill[T](items: Iterable[T], cost: Callable[[T], int], budget: int) -> Iterator[list[T]]:
     """Consecutive batches within the budget. An item that exceeds it forms a batch alone."""
     batch: list[T] = []
     spent = 0
@@ -67,7 +65,7 @@ def fill(items: Iterable[T], cost: Callable[[T], int], budget: int) -> Iterator[
         yield batch
 
 
-def batched(items: Iterable[T], size: int) -> Iterator[list[T]]:
+def batched[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
     return fill(items, lambda _: 1, size)
 
 

@@ -2,12 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import torch
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 MOST = 4  # more would wait for each other's turn in Python
 
@@ -16,7 +12,7 @@ def worker_count(device: torch.device) -> int:
     return min(MOST, torch.get_num_threads()) if device.type == "cpu" else 1
 
 
-def side_by_side(work: Callable[[T], R], batches: Sequence[T], workers: int) -> Iterator[R]:
+def side_by_side[T, R](work: Callable[[T], R], batches: Sequence[T], workers: int) -> Iterator[R]:
     """As `map`, with torch's threads divided among the workers."""
     threads, workers = torch.get_num_threads(), min(workers, len(batches))
     if workers < 2:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import nn
@@ -15,10 +15,8 @@ from dialsumm_eval.common.pretrained import PrepackedLinear
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 ROWS = 256  # of a typical step of the search
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-def freeze(
+def freeze[Network: nn.Module](
     network: Network,
     precision: str,
     shared: Iterable[object] = (),

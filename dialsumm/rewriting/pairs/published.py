@@ -5,7 +5,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 from dialsumm.config.data import DataSettings
 from dialsumm.dialogue import Turn
@@ -17,7 +16,6 @@ from dialsumm_eval.common.errors import first_line
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 SOURCES = {
     "canard": "Download it from https://sites.google.com/view/qanta/projects/canard",
@@ -56,7 +54,7 @@ def _only(path: Path, pattern: str) -> Path:
     return files[0]
 
 
-def _ends(items: list[T], validation: int, test: int) -> dict[str, list[T]]:
+def _ends[T](items: list[T], validation: int, test: int) -> dict[str, list[T]]:
     """The last items are for the test, and those before them for validation."""
     if len(items) <= validation + test:
         raise UserError(f"data.path has {len(items)} records: too few for the published split.")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 import torch
@@ -24,8 +24,6 @@ from dialsumm.training.distributed import launcher
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
-R = TypeVar("R")
 
 STEP_TIMEOUT = timedelta(minutes=30)  # an exchange of gradients that takes this long has hung
 STAGE_TIMEOUT = timedelta(days=20)
@@ -60,7 +58,7 @@ def start_accelerator(precision: str) -> Accelerator:
     return accelerator
 
 
-def from_each(accelerator: Accelerator, value: R) -> list[R]:
+def from_each[R](accelerator: Accelerator, value: R) -> list[R]:
     """Every process's value, by rank. It waits for the slowest, however long that takes."""
     values: list[Any] = [value] * accelerator.num_processes
     if len(values) > 1:
@@ -68,7 +66,7 @@ def from_each(accelerator: Accelerator, value: R) -> list[R]:
     return values
 
 
-def map_shared(
+def map_shared[T, R](
     accelerator: Accelerator, work: Callable[[Sequence[T]], list[R]], items: Sequence[T]
 ) -> list[R]:
     """Each process works on its share; all get every result, once and in order."""
@@ -77,7 +75,7 @@ def map_shared(
     return [shares[index % ranks][index // ranks] for index in range(len(items))]
 
 
-def from_first(accelerator: Accelerator, work: Callable[[], R]) -> R:
+def from_first[R](accelerator: Accelerator, work: Callable[[], R]) -> R:
     """The first process does the work, and all get its result."""
     result: Any = work() if accelerator.is_main_process else None
     return from_each(accelerator, result)[0]

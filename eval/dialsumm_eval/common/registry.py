@@ -2,12 +2,10 @@
 
 from functools import cached_property
 from importlib import import_module
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-class Registry(Generic[T]):
+class Registry[T]:
     """A part is imported at its first use. No installed package can replace one of our own."""
 
     def __init__(self, own: dict[str, str], group: str | None = None) -> None:
