@@ -121,4 +121,4 @@ class Backbone(nn.Module, ABC):
 
     def shifted(self, examples: Sequence[Example], stream: int) -> list[np.ndarray]:
         """A decoder's inputs under teacher forcing."""
-        return [np.append(self.markers.start, each.targets[stream][:-1]) for each in examples]
+        return [np.insert(each.targets[stream][:-1], 0, self.markers.start) for each in examples]
