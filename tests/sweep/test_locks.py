@@ -10,13 +10,13 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 
 import pytest
-from test_sweep_files import column, formula, ledger  # noqa: F401
 
 from dialsumm import UserError, locks
 from dialsumm.rewriting import cache
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.sweep.worker import work
+from formula_sweeps import column, formula
 
 
 @pytest.fixture(autouse=True)
@@ -70,7 +70,7 @@ def test_the_cache_does_not_wait_for_the_dead(tmp_path, monkeypatch):
     assert cache.cached("test", "key", lambda: 7) == 7
 
 
-def test_a_worker_leaves_a_live_trial_alone_and_takes_over_a_dead_one(ledger):  # noqa: F811
+def test_a_worker_leaves_a_live_trial_alone_and_takes_over_a_dead_one(ledger):
     sweep = ledger()
     with on_another_node(lambda stay: work(sweep, stay)):
         work(sweep, formula)

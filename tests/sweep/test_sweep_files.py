@@ -14,38 +14,13 @@ from scipy import stats
 
 from dialsumm import UserError, storage
 from dialsumm.config import bundle
-from dialsumm.config.recipe import split_override
 from dialsumm.runs.agent import agent_overrides
 from dialsumm.runs.recipes import load_recipe
-from dialsumm.sweep.ledger import Ledger
 from dialsumm.sweep.parameters import Parameter
-from dialsumm.sweep.plan import plan_sweep
 from dialsumm.sweep.worker import work
+from formula_sweeps import column, formula
 
-LAMBDAS = {"rac.lambda": {"values": [0.1, 0.3, 0.9]}}
 ANY_LAMBDA = {"rac.lambda": {"min": 0.0, "max": 1.0}}
-
-
-def formula(arguments, folder):
-    given = dict(map(split_override, arguments[2:]))
-    best = [{"scores": {"rouge1": 50 - 50 * abs(float(given["rac.lambda"]) - 0.3)}}]
-    storage.write_record(folder / "metrics.json", {"training": [{"best": best}]})
-
-
-@pytest.fixture
-def ledger(tmp_path):
-    def open_(*overrides, folder="out", **keys):
-        file = tmp_path / "mine.yaml"
-        file.write_text(json.dumps({"method": "grid", "parameters": LAMBDAS} | keys))
-        own = ["recipe=sample/bart", f"output_dir={tmp_path / folder}", *overrides]
-        return Ledger(plan_sweep(str(file), own))
-
-    return open_
-
-
-def column(ledger, key):
-    trials = json.loads(ledger.path.read_bytes())["trials"]
-    return [(trial | trial["parameters"])[key] for trial in trials]
 
 
 @pytest.mark.parametrize(

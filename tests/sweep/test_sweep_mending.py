@@ -4,8 +4,6 @@ import json
 from functools import partial
 
 import pytest
-from test_sweep_files import column, formula, ledger  # noqa: F401
-from test_sweep_runs import SHORT
 
 import tiny
 from dialsumm import UserError
@@ -13,6 +11,8 @@ from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.run import run_recipe
 from dialsumm.runs.stages.summarizer_job import SummarizerJob
 from dialsumm.sweep.worker import work
+from formula_sweeps import SHORT, column, formula
+from tiny import contents
 
 
 def train(arguments, folder):
@@ -22,12 +22,8 @@ def train(arguments, folder):
         return str(error)
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 @pytest.fixture
-def sweep(ledger, bart, tmp_path):  # noqa: F811
+def sweep(ledger, bart, tmp_path):
     quick = tiny.overrides(bart, tmp_path / "out", *SHORT, "data.roles=final")
     return partial(ledger, *quick, parameters={"seed": {"value": 1}})
 
@@ -61,7 +57,7 @@ def test_a_mend_of_decoding_resumes_and_deletes_only_our_checkpoints(sweep, fail
     assert list(mine.parent.iterdir()) == [mine]
 
 
-def test_a_trial_keeps_out_of_a_users_folder(ledger, tmp_path):  # noqa: F811
+def test_a_trial_keeps_out_of_a_users_folder(ledger, tmp_path):
     work(ledger("run_cap=1"), formula)
     (mine := tmp_path / "out" / "trial-001").mkdir()
     (mine / "metrics.json").write_text("mine")
@@ -73,7 +69,7 @@ def test_a_trial_keeps_out_of_a_users_folder(ledger, tmp_path):  # noqa: F811
 @pytest.mark.parametrize(
     ("name", "text"), [("scores.png", "mine"), ("trials.json", '{"trials": []}'), ("trial-000", "")]
 )
-def test_a_users_file_is_not_replaced(ledger, tmp_path, name, text):  # noqa: F811
+def test_a_users_file_is_not_replaced(ledger, tmp_path, name, text):
     if name == "scores.png":  # also once the folder is a sweep's, which has drawn nothing yet
         work(ledger(), lambda *_: "No memory.")
     (mine := tmp_path / "out" / name).parent.mkdir(exist_ok=True)

@@ -12,8 +12,9 @@ from matplotlib.image import imread
 
 import tiny
 from dialsumm.runs.recipes import load_recipe
+from formula_sweeps import SHORT
 
-SHORT = ["data.max_train=8", "train.max_steps=2", "train.batch_size=4"]
+pytestmark = pytest.mark.slow
 
 
 def trials(folder):
