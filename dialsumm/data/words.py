@@ -87,7 +87,11 @@ class WordTokenizer(Tokenizer):
             words = [word for line in lines for word in line]
             unknown = tuple(dict.fromkeys(word for word in words if word not in self._ids))
             numbers = np.repeat(PROMPT + np.arange(len(lines)), list(map(len, lines)))
-            yield self._number(words, unknown), np.append(numbers, SPECIAL), unknown
+            yield (
+                self._number(words, unknown),
+                np.pad(numbers, (0, 1), constant_values=SPECIAL),
+                unknown,
+            )
 
     def targets(self, summaries: Sequence[str], sources: Sequence[Source]) -> list[np.ndarray]:
         targets = []

@@ -9,6 +9,7 @@ import tiny
 from dialsumm.cli import main
 from dialsumm.config.training import TrainSettings
 from dialsumm.data.tokens import Example
+from dialsumm.training.distributed import gradients
 from dialsumm.training.distributed.processes import map_shared, start_accelerator
 from dialsumm.training.stepping import Stepper
 
@@ -43,6 +44,7 @@ def by_transformers(bart, lengths):
 
 if __name__ == "__main__":
     bart, output, *recipe = sys.argv[1:]
+    gradients.BUCKET = 5_000  # so that some are sent while the backward pass goes on
     found = {lengths: gradient(bart, lengths, budget=1) for lengths in TARGET_LENGTHS}
     accelerator = start_accelerator("fp32")
     assert accelerator.num_processes == 2
