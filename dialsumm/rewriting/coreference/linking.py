@@ -66,7 +66,7 @@ class _Reading:
         kinds = [self._kind(*span) for span in spans]
         for row, span in enumerate(spans):
             if span not in self.beliefs:
-                logits = np.append(scored.logits[row, :row], 0.0)
+                logits = np.concatenate([scored.logits[row, :row], [0.0]])
                 if kinds[row] in THIRD:  # no other pronoun can be its antecedent
                     logits[:-1][[kind not in ("", kinds[row]) for kind in kinds[:row]]] = -np.inf
                 self.beliefs[span] = self._belief(span, self._inherited(softmax(logits), spans))
