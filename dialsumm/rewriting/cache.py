@@ -5,29 +5,50 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import torch
 from platformdirs import user_cache_path
 
-from dialsumm import locks, storage
+from dialsumm import hardware, locks, storage
+from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
+from dialsumm.rewriting.rules import code_digest
+
+WORD_LISTS = ("faker", "lemminflect", "spacy")  # the packages that they come from
+BOOKKEEPING = {"log_every", "checkpoint_minutes", "keep_best"}  # of `train`
 
 
-def digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([_rules(), *parts]).encode()).hexdigest()[:32]
+def digest(rules: str, *parts: Any) -> str:
+    """Of the parts, and of the code of the module named `rules`, which makes a result of them."""
+    content = json.dumps([code_digest(rules), *map(version, WORD_LISTS), *parts])
+    return hashlib.sha256(content.encode()).hexdigest()[:32]
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def file_digest(*paths: Path) -> str:
+    hashed = hashlib.sha256()
+    for path in sorted(paths):
+        with path.open("rb") as file:
+            hashed.update(hashlib.file_digest(file, "sha256").digest())
+    return hashed.hexdigest()
 
 
-@cache
-def _rules() -> list[str]:
-    """This package's own code decides the results too."""
-    return list(map(file_digest, sorted(Path(__file__).parent.rglob("*.py"))))
+def deciding_settings(recipe: Recipe, device: torch.device) -> list[Any]:
+    """What a rewriter's weights and threshold depend on, in its recipe."""
+    assert recipe.rewriter
+    vectors = recipe.rewriter.vectors
+    return [
+        recipe.seed,
+        recipe.model.pretrained,
+        recipe.model.dropout,
+        recipe.rewriter.model_dump(exclude={"vectors"}),
+        vectors and file_digest(Path(vectors).expanduser()),
+        recipe.train.model_dump(exclude=BOOKKEEPING | {"precision"}, exclude_none=True),
+        hardware.resolve_precision(recipe.train.precision, device),
+        hardware.float_precision(recipe.decode.precision, device),
+    ]
 
 
 @contextmanager

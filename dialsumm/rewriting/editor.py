@@ -53,8 +53,7 @@ class Rewriting:
 
     @cached_property
     def _content(self) -> str:
-        files = sorted(filter(Path.is_file, self.folder.iterdir()))
-        return " ".join(map(file_digest, files))
+        return file_digest(*filter(Path.is_file, self.folder.iterdir()))
 
 
 @dataclass

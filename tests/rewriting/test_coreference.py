@@ -14,7 +14,6 @@ import tiny
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.io.transcripts.turns import parse_turns
-from dialsumm.rewriting import cache
 from dialsumm.rewriting.coreference.cast import name_in
 from dialsumm.rewriting.coreference.chains import Link, gather, replacements
 from dialsumm.rewriting.coreference.resolver import Resolver
@@ -105,14 +104,6 @@ def test_what_a_name_would_spoil_stays(text):
 def test_a_mail_address_calls_nobody():
     chat = "Sue: Hello.\nBob: Hi.\nAnn: Did you write to sales@sue.org?"
     assert replaced(chat).endswith("Did Bob write to sales@sue.org?")
-
-
-def test_what_other_rules_left_in_the_cache_is_not_reused(monkeypatch):
-    before, file_digest = cache.digest("the same dialogue"), cache.file_digest
-    monkeypatch.setattr(cache, "_rules", cache._rules.__wrapped__)
-    assert cache.digest("the same dialogue") == before
-    monkeypatch.setattr(cache, "file_digest", lambda x: x.stem == "pronouns" or file_digest(x))
-    assert cache.digest("the same dialogue") != before
 
 
 @pytest.mark.parametrize(

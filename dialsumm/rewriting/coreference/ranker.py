@@ -13,7 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from dialsumm import hardware
 from dialsumm.data.batching import by_length
 from dialsumm.errors import UserError
-from dialsumm.rewriting.cache import digest, file_digest
+from dialsumm.rewriting.cache import file_digest
 from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import (
     hub_commit,
@@ -93,8 +93,7 @@ def _digest(folder: Path) -> str:
     """Of the weights, the configuration and the tokenizer."""
     if not (weights := [*folder.glob("*.safetensors")] or [*folder.glob("pytorch_model*.bin")]):
         raise LoadError("it has no weights")
-    files = [*weights, *folder.glob("*.json"), *folder.glob("*.txt")]
-    return digest(*map(file_digest, sorted(files)))
+    return file_digest(*weights, *folder.glob("*.json"), *folder.glob("*.txt"))
 
 
 def _in_fp32(_module: Any, _inputs: Any, output: Any) -> None:

@@ -76,10 +76,9 @@ def _train_once(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: 
     """Runs on the same dialogues share a rewriter. One trains it, while any others wait."""
     own, model = _rewriter_recipe(recipe), home / "model"
     dialogues = {split: splits[split] for split in ("train", "validation")}
-    texts = [cache.digest(*map(_content, each)) for each in dialogues.values()]
-    vectors = own.rewriter and own.rewriter.vectors
-    content = cache.file_digest(Path(vectors).expanduser()) if vectors else None
-    key = cache.digest(texts, content, own.model_dump(exclude={"rewriter": {"vectors"}}))
+    texts = [list(map(_content, each)) for each in dialogues.values()]
+    settings = cache.deciding_settings(own, accelerator.device)
+    key = cache.digest(RewriterJob.__module__, texts, settings)
 
     with ExitStack() as stack:
         shared = from_first(accelerator, lambda: stack.enter_context(cache.entry("models", key)))
@@ -121,7 +120,7 @@ def _in_chunks(
         results = []
         with progress_bar(f"Running the {name}", sum(map(len, share))) as bar:
             for chunk in share:
-                key = cache.digest(signature, *map(_content, chunk))
+                key = cache.digest(Editor.__module__, signature, *map(_content, chunk))
                 results.append(cache.cached(name, key, partial(work, chunk)))
                 bar.update(len(chunk))
         return results
