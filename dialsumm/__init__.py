@@ -1,4 +1,4 @@
-"""Dialogue summarization: read dialogues, load a model, summarize."""
+"""Dialogue summarization: read dialogues, train or load a model, summarize."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -8,13 +8,16 @@ from dialsumm.errors import UserError
 from dialsumm.io import read
 
 if TYPE_CHECKING:
+    from dialsumm.runs.api import train
     from dialsumm.runs.loading import load
 
 __version__ = "0.1.0.dev0"
-__all__ = ["Dialogue", "Turn", "UserError", "load", "read"]
+__all__ = ["Dialogue", "Turn", "UserError", "load", "read", "train"]
+
+_MODULES = {"load": "runs.loading", "train": "runs.api"}  # which import torch, and take seconds
 
 
 def __getattr__(name: str) -> Any:
-    if name == "load":  # imports torch, which takes seconds
-        return import_module("dialsumm.runs.loading").load
+    if name in _MODULES:
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

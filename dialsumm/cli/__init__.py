@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import logging
 import os
 import sys
 import time
@@ -11,6 +10,7 @@ from importlib import import_module
 
 from dialsumm import __version__, hardware
 from dialsumm.errors import UserError
+from dialsumm.logs import log_as_command
 from dialsumm_eval import InputError
 
 COMMANDS = (
@@ -25,7 +25,7 @@ def main(argv: list[str] | None = None) -> None:
     args = _parse([each for each in argv if each != TRACEBACK])  # even among overrides
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale: results are often files
-    _set_up_logging()
+    log_as_command()
     hardware.use_huge_pages()
     hardware.keep_freed_memory()
     try:
@@ -73,12 +73,3 @@ def _parse(argv: list[str]) -> argparse.Namespace:
     if {"-h", "--help"} & set(getattr(args, "overrides", ())):  # which take all that follows
         parser.parse_args([args.command, "--help"])
     return args
-
-
-def _set_up_logging() -> None:
-    """Progress and warnings go to standard error, from the first process alone."""
-    level = logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR
-    for package in ("dialsumm", "dialsumm_eval"):
-        logger = logging.getLogger(package)
-        logger.handlers = [logging.StreamHandler()]
-        logger.setLevel(level)

@@ -1,4 +1,4 @@
-"""Train a recipe, then summarize and score its test set. Run it again to resume."""
+"""Train a recipe and score its test set, once or for each of seed=1,2,3. Run it again to resume."""
 
 import argparse
 import logging
@@ -21,19 +21,13 @@ def add_overrides(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.runs.agent import agent_overrides, agent_run
-    from dialsumm.runs.recipes import load_recipe
-    from dialsumm.runs.trial import drop_checkpoints
+    from dialsumm.runs.seeds import plan_runs
 
-    trial = agent_run()
-    overrides = agent_overrides(trial, args.overrides) if trial else args.overrides
-    recipe = load_recipe(args.recipe, overrides)  # a typo should not wait for torch
+    home, recipes = plan_runs(args.recipe, args.overrides)  # a typo should not wait for torch
 
-    from dialsumm.runs.reports.results import describe_run
-    from dialsumm.runs.run import run_recipe
+    from dialsumm.runs.api import run_each
+    from dialsumm.runs.reports.outcome import Outcome
 
-    if folder := run_recipe(recipe):
-        if trial:
-            drop_checkpoints(folder)
-        print(describe_run(folder))
-        log.info("The run is in %s.", folder.path)
+    if run_each(recipes):
+        print(Outcome.of(home, recipes))
+        log.info("The runs are in %s." if recipes[1:] else "The run is in %s.", home)

@@ -1,6 +1,7 @@
 """Open what a user names: a run, a model's folder or a Hub name."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,10 @@ from dialsumm.systems.summarizer import Summarizer
 
 
 def load(
-    model: str | Path, precision: str | None = None, *, overrides: Mapping[str, Any] | None = None
+    model: str | PathLike[str],
+    precision: str | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Summarizer:
     """Open a run's folder, a model's folder or a Hub name, on a GPU if there is one.
 
@@ -29,12 +33,13 @@ def load(
 
 
 def open_summarizer(
-    model: str | Path, precision: str | None, overrides: Sequence[str]
+    model: str | PathLike[str], precision: str | None, overrides: Sequence[str]
 ) -> Summarizer:
     hardware.use_huge_pages()
     device = hardware.default_device()
     hardware.resolve_precision(precision or "auto", device)
-    name = model if isinstance(model, str) else str(model.expanduser().absolute())  # no Hub name
+    # A path object is never a name on the Hub.
+    name = model if isinstance(model, str) else str(Path(model).expanduser().absolute())
     names = list(map(fetch, _model_names(name)))
     models = [restore(name, overrides).frozen(device, precision) for name in names]
     return Summarizer(models, Editor.load(Path(names[0]), models[0].card, device, precision))
@@ -70,6 +75,8 @@ def _model_names(name: str) -> list[str]:
         return list(map(str, model_folders(run)))
     if not run.path.is_dir():
         return [name]
+    if seeds := sorted(each.parent for each in run.path.glob(f"seed-*/{run.record.name}")):
+        raise UserError(f"{run.path} holds a run for each seed. Name one, such as {seeds[0]}.")
     folders = sorted(card.parent for card in run.path.glob(f"*/{CARD_FILE}"))
     by_role = [each for each in folders if (card := Card.of(str(each))) and each.name in card.roles]
     return list(map(str, by_role or [run.path]))
