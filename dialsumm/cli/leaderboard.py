@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from dialsumm.cli import reading
-from dialsumm.cli.score import SCORER_OPTIONS
+from dialsumm.cli.score import add_scorer_options, scorer_options
 from dialsumm.errors import UserError
 from dialsumm_eval import Scorer
 
@@ -23,8 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name, text in {"predictions": "such as pgn.user.txt", "references": "of those"}.items():
         add(f"--{name}", nargs="+", action="append", default=[], metavar="[NAME=]FILE", help=text)
     add("--role", help="of the predictions (default: by their files' names or contents)")
-    for name, (kind, metavar, text) in SCORER_OPTIONS.items():
-        add(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    add_scorer_options(add)
     reading.add_options(parser)
 
 
@@ -40,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("Give one --references for each --predictions.")
     if (examples := EXAMPLES if args.examples is None else args.examples) < 0:
         raise UserError(f"--examples is {examples}. Give 0 or more.")
-    options = {name: value for name in SCORER_OPTIONS if (value := getattr(args, name)) is not None}
+    options = scorer_options(args)
     if options and not args.predictions:
         raise UserError(
             f"--{min(options).replace('_', '-')} is for --predictions: runs are never scored again."

@@ -1,5 +1,6 @@
 """Predictions and references, read and matched up for `score`."""
 
+import argparse
 import logging
 import re
 from collections import Counter
@@ -15,6 +16,7 @@ from dialsumm.io.formats import dialogsum
 from dialsumm.io.reader import Reader
 from dialsumm.io.tables.predictions import ANY_ROLE
 from dialsumm.io.tables.summaries import SummaryRow
+from dialsumm_eval import Report, Scorer
 
 logger = logging.getLogger(__name__)
 
@@ -29,14 +31,24 @@ _SEPARATOR = re.compile(r"<[nq]>|\[X_SEP\]|</?[st]>|<pad>")
 class ReferenceSet:
     """The references of one role."""
 
-    references: list[list[str]]
+    references: list[list[str]]  # all empty, where the dialogues alone are scored against
     dialogues: list[Dialogue] | None  # one for each example, if a data set gave the references
     has_role: list[bool]  # for each dialogue of that data set, whether it is an example
+
+    @property
+    def ids(self) -> list[str]:
+        numbers = map(str, range(1, len(self.references) + 1))
+        return [each.id for each in self.dialogues] if self.dialogues else list(numbers)
 
     def turns(self) -> list[list[tuple[str, str]]] | None:
         if not self.dialogues or not any(each.turns for each in self.dialogues):
             return None
         return [[(turn.speaker, turn.text) for turn in each.turns] for each in self.dialogues]
+
+    def score(self, scorer: Scorer, summaries: list[str]) -> Report:
+        return scorer.score(
+            summaries, self.references if any(self.references) else None, self.turns()
+        )
 
 
 def read_predictions(source: str, reader: Reader) -> Predictions:
@@ -54,10 +66,10 @@ def read_predictions(source: str, reader: Reader) -> Predictions:
 
 
 def read_references(
-    given: list[str], reader: Reader, split: str | None, all_datasets: bool
+    given: list[str], reader: Reader, args: argparse.Namespace
 ) -> tuple[dict[str, list[Dialogue]], dict[str, list[str]]]:
     """The data sets among them, and the files with a summary a line."""
-    datasets, texts = {}, {}
+    datasets, texts, all_datasets = {}, {}, args.format or args.summaries
     for source in given:
         path = Path(source).expanduser()
         is_file = source == sources.STDIN or (path.exists() and not path.is_dir())
@@ -65,7 +77,7 @@ def read_references(
         if file and (lines := reader.lines(file)) is not None:
             texts[source] = lines
         else:
-            datasets[source] = list(reader.dialogues(file or source, split, need_turns=False))
+            datasets[source] = list(reader.dialogues(file or source, args.split, need_turns=False))
     return datasets, texts
 
 
@@ -107,6 +119,7 @@ def examples_of(
     datasets: dict[str, list[Dialogue]],
     texts: dict[str, list[str]],
     predictions: dict[str, Predictions],
+    need_references: bool = True,
 ) -> ReferenceSet:
     """Join the reference files example by example. Dialogues without the role are left out."""
     columns: dict[str, list[tuple[str, ...]]] = {}
@@ -114,8 +127,9 @@ def examples_of(
     for path, rows in datasets.items():
         data = _as_predicted(rows, predictions)
         has_role = [role in dialogue.summaries for dialogue in data]
-        having = list(compress(data, has_role))
-        if not having:
+        if not (need_references or any(dialogue.summaries for dialogue in data)):
+            has_role = [True] * len(data)
+        if not (having := list(compress(data, has_role))):
             known = sorted({name for dialogue in data for name in dialogue.summaries})
             raise UserError(
                 f"{path} has no {role} summaries.{suggestion(role, known)} Name a role that it "
@@ -127,7 +141,7 @@ def examples_of(
                 "files must hold the same examples, in the same order."
             )
         dialogues = having
-        columns[path] = [dialogue.summaries[role] for dialogue in having]
+        columns[path] = [dialogue.summaries.get(role, ()) for dialogue in having]
 
     # The examples end at the last line that is filled in any file.
     plain = [*texts.values(), *(each for each in predictions.values() if isinstance(each, list))]
@@ -169,7 +183,7 @@ def align(path: str, predictions: Predictions, role: str, examples: ReferenceSet
     elif examples.dialogues is None:
         summaries = list(own.values())
     else:
-        summaries = _by_id(path, own, role, [each.id for each in examples.dialogues])
+        summaries = _by_id(path, own, role, examples.ids)
     if len(summaries) != count:
         raise UserError(
             f"{path} has {len(summaries)} predictions, but there are {count} references. "

@@ -3,7 +3,9 @@
 import argparse
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
+from typing import Any
 
 from dialsumm.cli import matching, reading
 from dialsumm.dialogue import AGENT, FINAL, USER
@@ -18,30 +20,18 @@ from dialsumm_eval.leaderboard import Entry, ShownExample, Texts
 class Submission:
     """One file's summaries for one role."""
 
-    system: str
-    source: str
-    dataset: str
-    split: str
-    role: str
+    names: dict[str, Any]  # what its entry is known by
     summaries: list[str]
     given: matching.ReferenceSet
 
     def texts(self) -> Texts:
-        dialogues, turns = self.given.dialogues, self.given.turns()
-        examples = [
-            ShownExample(
-                dialogues[n].id if dialogues else str(n + 1), texts, turns[n] if turns else ()
-            )
-            for n, texts in enumerate(self.given.references)
-        ]
-        return Texts(self.summaries, examples)
+        turns = self.given.turns() or repeat(())
+        return Texts(
+            self.summaries, list(map(ShownExample, self.given.ids, self.given.references, turns))
+        )
 
     def score(self, scorer: Scorer) -> Entry:
-        report = scorer.score(self.summaries, self.given.references, self.given.turns())
-        names = {
-            key: getattr(self, key) for key in ("system", "source", "dataset", "split", "role")
-        }
-        return Entry.of(report, **names, texts=self.texts)
+        return Entry.of(self.given.score(scorer, self.summaries), **self.names, texts=self.texts)
 
 
 def read_outputs(
@@ -53,16 +43,14 @@ def read_outputs(
     place = Path(first).expanduser().resolve()
     dataset = dataset or (place if place.is_dir() or "://" in first else place.parent).name
     references = [first, *references[1:]]
-    given_too = {
-        Path(each).expanduser().resolve() for each in references
-    }  # a pattern may match both
+    # A pattern may match both.
+    given_too = {Path(each).expanduser().resolve() for each in references}
     systems = [
         (name, file, matching.read_predictions(file, reader))
         for name, file in map(_named, files)
         if Path(file).expanduser().resolve() not in given_too
     ]
-    all_datasets = bool(args.format or args.summaries)
-    datasets, texts = matching.read_references(references, reader, args.split, all_datasets)
+    datasets, texts = matching.read_references(references, reader, args)
     split = split_named(args.split or "") or "test"
 
     for name, file, predictions in systems:
@@ -78,7 +66,8 @@ def read_outputs(
             given = matching.examples_of(role, datasets, own, {file: predictions})
             summaries = matching.align(file, predictions, role, given)
             system, source = name or path.stem.removesuffix(f".{role}"), Path(*path.parts[-2:])
-            yield Submission(system, source.as_posix(), dataset, split, role, summaries, given)
+            names = {"system": system, "source": source.as_posix(), "role": role}
+            yield Submission(names | {"dataset": dataset, "split": split}, summaries, given)
 
 
 def _named(argument: str) -> tuple[str, str]:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,30 @@ from typing import Any
 from dialsumm.cli import matching, reading
 from dialsumm.errors import UserError
 from dialsumm.io.reader import Reader
-from dialsumm_eval import METRICS, Report, Scorer
-from dialsumm_eval.common.tables import render
-from dialsumm_eval.protocols import PROTOCOLS
-from dialsumm_eval.report import pooled_scores
+from dialsumm_eval import METRICS, PROTOCOLS, Report, Scorer, own_options, pooled_scores
+from dialsumm_eval.common.tables import table
 
 # Passed on to `Scorer` when given, so that the defaults stay in one place.
-SCORER_OPTIONS: dict[str, tuple[type, str, str]] = {
-    "metrics": (str, "NAMES", f"any of {','.join(METRICS)} (default: rouge,bleu)"),
-    "protocol": (str, "NAME", f"{', '.join(PROTOCOLS)} (default: by the references' script)"),
-    "multi_reference": (str, "WAY", "mean (default), max or first of an example's references"),
-    "bertscore_model": (str, "MODEL", "a Hub name or a folder (default: by the protocol)"),
-    "bertscore_layer": (int, "N", "default: the model's tuned layer if known, else its last"),
-    "moverscore_model": (str, "MODEL", "a Hub name or a folder (default: by the protocol)"),
-    "moverscore_formula": (str, "NAME", "inverse, 1/(1+distance) (default); linear, 1-distance"),
-    "device": (str, "DEVICE", "where encoders run (default: cuda if there is one)"),
+SCORER_OPTIONS = {
+    "metrics": f"any of {','.join(METRICS)} and installed ones (default: rouge,bleu)",
+    "protocol": f"{', '.join(PROTOCOLS)} (default: by the references' script)",
+    "multi_reference": "mean (default), max or first of an example's references",
+    **{name: field.description for name, field in own_options().items()},
+    "device": "where models run (default: cuda if there is one)",
 }
+
+
+def add_scorer_options(add: Callable[..., Any]) -> None:
+    for name, text in SCORER_OPTIONS.items():
+        add(f"--{name.replace('_', '-')}", metavar=name.rpartition("_")[2].upper(), help=text)
+    add("--option", action="append", metavar="KEY=VALUE", help="of an installed package's metric")
+
+
+def scorer_options(args: argparse.Namespace) -> dict[str, Any]:
+    given = {name: value for name in SCORER_OPTIONS if (value := getattr(args, name)) is not None}
+    if bad := [each for each in args.option or () if "=" not in each]:
+        raise UserError(f"Cannot read --option {bad[0]}: write it as KEY=VALUE.")
+    return given | dict(each.split("=", 1) for each in args.option or ())
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("predictions", help="a summary a line, a table, or `summarize --json`'s output")
     add("references", nargs="+", help="files with a summary a line, or a data set in any format")
     add("--role", help="whose summaries to score (default: the predictions' roles, else final)")
-    for name, (kind, metavar, text) in SCORER_OPTIONS.items():
-        add(f"--{name.replace('_', '-')}", type=kind, metavar=metavar, help=text)
+    add_scorer_options(add)
     add("--intervals", action="store_true", help="add 95%% bootstrap intervals")
     add("--baseline", metavar="FILE", help="test against another system's predictions")
     add("--resamples", type=int, default=1000, metavar="N", help="for both (default: 1000)")
@@ -46,13 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = {name: getattr(args, name) for name in SCORER_OPTIONS}
-    scorer = Scorer(**{name: value for name, value in options.items() if value is not None})
+    scorer = Scorer(**scorer_options(args))
     systems = [args.predictions, *([args.baseline] if args.baseline else [])]
     reader = Reader(reading.options(args))
     predictions = {path: matching.read_predictions(path, reader) for path in systems}
-    all_datasets = bool(args.format or args.summaries)
-    datasets, texts = matching.read_references(args.references, reader, args.split, all_datasets)
+    datasets, texts = matching.read_references(args.references, reader, args)
     if args.split and not datasets:
         raise UserError("--split needs a data set as the references. Give one, or leave it out.")
     if args.breakdowns and not any(each.turns for data in datasets.values() for each in data):
@@ -64,14 +70,17 @@ def run(args: argparse.Namespace) -> None:
     roles = matching.roles_to_score(
         args.role, args.predictions, predictions[args.predictions], datasets
     )
-    examples = {role: matching.examples_of(role, datasets, texts, predictions) for role in roles}
+    needed = bool(scorer.needs("references"))
+    examples = {
+        role: matching.examples_of(role, datasets, texts, predictions, needed) for role in roles
+    }
     aligned = {
         role: [matching.align(path, predictions[path], role, examples[role]) for path in systems]
         for role in roles
     }
     reports, results = {}, {}
     for role, given in examples.items():
-        scored = [scorer.score(system, given.references, given.turns()) for system in aligned[role]]
+        scored = [given.score(scorer, system) for system in aligned[role]]
         reports[role], results[role] = scored[0], _result(args, *scored)
 
     if args.per_example:
@@ -80,9 +89,9 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps(whole, ensure_ascii=False))
     elif len(roles) == 1:
-        print(render(whole))
+        print(_render(whole))
     else:
-        print("\n\n".join(f"== {role} ==\n{render(result)}" for role, result in results.items()))
+        print("\n\n".join(f"== {role} ==\n{_render(result)}" for role, result in results.items()))
 
 
 def _result(
@@ -113,6 +122,36 @@ def _pool(reports: dict[str, Report], results: dict[str, dict[str, Any]]) -> dic
     }
 
 
+def _render(result: dict[str, Any]) -> str:
+    """For a terminal."""
+    columns: dict[str, list[str]] = {
+        f"{result['count']} examples": list(result["scores"]),
+        "score": [f"{value:.2f}" for value in result["scores"].values()],
+    }
+    if "intervals" in result:
+        columns["95% interval"] = [_span(ends) for ends in result["intervals"].values()]
+    if "comparison" in result:
+        tests = result["comparison"].values()
+        columns["baseline"] = [f"{test['baseline']:.2f}" for test in tests]
+        columns["gain"] = [f"{test['difference']:+.2f}" for test in tests]
+        columns["95% of gain"] = [_span(test["interval"]) for test in tests]
+        columns["p"] = [f"{test['p_value']:.3g}" for test in tests]
+    blocks = [table([list(columns), *zip(*columns.values(), strict=True)])]
+
+    for kind, groups in result.get("breakdowns", {}).items():
+        rows = [
+            [label, str(group["count"]), *(f"{value:.2f}" for value in group["scores"].values())]
+            for label, group in groups.items()
+        ]
+        blocks.append(table([[kind, "count", *result["scores"]], *rows]))
+    blocks.append("\n".join(f"{metric}: {text}" for metric, text in result["signatures"].items()))
+    return "\n\n".join(blocks)
+
+
+def _span(ends: Sequence[float]) -> str:
+    return f"{ends[0]:.2f} to {ends[1]:.2f}"
+
+
 def _check_output(path: Path, inputs: list[str | None]) -> None:
     files = (Path(name).expanduser() for name in inputs if name)
     if path.exists() and any(file.exists() and path.samefile(file) for file in files):
@@ -129,9 +168,7 @@ def _write_per_example(
 ) -> None:
     with path.open("w", encoding="utf-8") as file:
         for role, report in reports.items():
-            dialogues = examples[role].dialogues
-            for index in range(report.count):
-                key = dialogues[index].id if dialogues else str(index + 1)
+            for index, key in enumerate(examples[role].ids):
                 scores = {name: values[index] for name, values in report.per_example.items()}
                 record = {"id": key, "role": role, "scores": scores}
                 print(json.dumps(record, ensure_ascii=False), file=file)

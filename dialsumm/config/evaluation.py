@@ -1,22 +1,26 @@
 """How summaries are scored."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, create_model
 
 from dialsumm.config.section import Listed, Section
+from dialsumm_eval import MULTI_REFERENCE, PROTOCOLS, Scorer, own_options
 
-Metric = Literal["rouge", "bleu", "bertscore", "moverscore", "names"]
-Metrics = Annotated[list[Metric], Listed, Field(min_length=1)]
+_fields: Any = {key: (field.annotation, field) for key, field in own_options().items()}
+_OwnOptions: Any = create_model("_OwnOptions", __base__=Section, **_fields)
 
 
-class EvalSettings(Section):
+class EvalSettings(_OwnOptions):
     split: Literal["test", "validation"] = "test"
     renamed: bool = False
-    metrics: Metrics = Field(default=["rouge", "bleu", "bertscore", "moverscore"])
-    protocol: Literal["auto", "english", "chinese", "multilingual", "py-rouge"] = "auto"
-    multi_reference: Literal["mean", "max", "first"] = "mean"
-    bertscore_model: str | None = None
-    bertscore_layer: PositiveInt | None = None
-    moverscore_model: str | None = None
-    moverscore_formula: Literal["inverse", "linear"] = "inverse"
+    metrics: Annotated[list[str], Listed] = Field(
+        default=["rouge", "bleu", "bertscore", "moverscore"], min_length=1
+    )
+    protocol: Literal["auto", *PROTOCOLS] = "auto"  # type: ignore[valid-type]
+    multi_reference: Literal[MULTI_REFERENCE] = "mean"  # type: ignore[valid-type]
+    options: dict[str, Any] = Field(default={})  # of installed packages' metrics
+
+    def scorer(self, **given: Any) -> Scorer:
+        own = self.model_dump(exclude={"split", "renamed", "options"})
+        return Scorer(**own | given | self.options)

@@ -11,6 +11,7 @@ from dialsumm.models import BACKBONES
 from dialsumm.rewriting.pairs.published import SOURCES
 from dialsumm.runs.record import is_run
 from dialsumm.systems.extractive import EXTRACTORS
+from dialsumm_eval import REGISTRY
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -37,6 +38,8 @@ def _problem(recipe: Recipe) -> str | None:
     if recipe.model.backbone not in BACKBONES:
         known = ", ".join(BACKBONES.names())
         return f"model.backbone cannot be {recipe.model.backbone}. Use one of {known}"
+    if unknown := [name for name in recipe.eval.metrics if name not in REGISTRY]:
+        return f"eval.metrics cannot be {unknown[0]!r}. Use any of {', '.join(REGISTRY.names())}"
     if recipe.rewriter and recipe.data.files and recipe.data.name in SOURCES:
         key = f"data.{min(recipe.data.files)}"
         return f"{key} is for dialogues. Give a rewriter's pairs as data.path"

@@ -1,8 +1,45 @@
-"""Scores for summaries: ROUGE, BLEU, BERTScore, MoverScore and the people named."""
+"""Scores for summaries: ROUGE, BLEU, BERTScore, MoverScore, the people named, and your own."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from dialsumm_eval.common.errors import InputError
-from dialsumm_eval.report import Comparison, Report
-from dialsumm_eval.resampling import randomization
-from dialsumm_eval.scorer import METRICS, Scorer, score
 
-__all__ = ["METRICS", "Comparison", "InputError", "Report", "Scorer", "randomization", "score"]
+if TYPE_CHECKING:
+    from dialsumm_eval.corpus import MULTI_REFERENCE, Corpus
+    from dialsumm_eval.metrics import METRICS, REGISTRY, own_options
+    from dialsumm_eval.metrics.function import as_metric
+    from dialsumm_eval.metrics.metric import Label, Measurement, Metric
+    from dialsumm_eval.protocols import PROTOCOLS
+    from dialsumm_eval.report import Comparison, Report, pooled_scores
+    from dialsumm_eval.resampling import randomization
+    from dialsumm_eval.scorer import Scorer, score
+
+__all__ = [
+    "METRICS",
+    "MULTI_REFERENCE",
+    "PROTOCOLS",
+    "REGISTRY",
+    "Comparison",
+    "Corpus",
+    "InputError",
+    "Label",
+    "Measurement",
+    "Metric",
+    "Report",
+    "Scorer",
+    "as_metric",
+    "own_options",
+    "pooled_scores",
+    "randomization",
+    "score",
+]
+_HOMES = "corpus", "metrics.metric", "metrics", "resampling", "report", "scorer"  # by cost
+
+
+def __getattr__(name: str) -> Any:
+    """Imported at first use, so that borrowing from `common` costs no numpy and no pydantic."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    homes = (import_module(f"{__name__}.{home}") for home in _HOMES)
+    return next(getattr(home, name) for home in homes if hasattr(home, name))

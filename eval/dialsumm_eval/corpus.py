@@ -8,11 +8,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from dialsumm_eval.common.errors import InputError
+from dialsumm_eval.protocols import PROTOCOLS, Protocol, detect
 
 logger = logging.getLogger(__name__)
 
@@ -25,26 +26,28 @@ _NOT_LISTS = (str, bytes, set, Mapping)
 
 @dataclass(frozen=True)
 class Corpus:
-    """Aligned predictions, references (one or more each) and, if known, dialogues."""
+    """Aligned examples. A list is empty if it was not given; a metric has those that it needs."""
 
     predictions: list[str]
-    references: list[tuple[str, ...]]
-    dialogues: list[Turns] | None
+    references: list[tuple[str, ...]]  # one or more for each example
+    dialogues: list[Turns]
     multi_reference: str
+    protocol: Protocol
 
     @classmethod
     def checked(
         cls,
         predictions: Sequence[str],
-        references: References,
+        references: References | None,
         dialogues: Sequence[Turns] | None,
         multi_reference: str,
-    ) -> "Corpus":
+        protocol: str,
+    ) -> Self:
         texts = [
             _clean(text, "Prediction", number)
             for number, text in enumerate(_items(predictions, "predictions"), 1)
         ]
-        targets = clean_references(references, multi_reference)
+        targets = None if references is None else clean_references(references, multi_reference)
         turns = None if dialogues is None else _clean_dialogues(dialogues)
         for name, items in (("references", targets), ("dialogues", turns)):
             if items is not None and len(items) != len(texts):
@@ -52,9 +55,17 @@ class Corpus:
                     f"There are {len(texts)} predictions but {len(items)} {name}. "
                     "Give one of each for every example, in the same order."
                 )
+        if not (targets or turns):
+            raise InputError("There is nothing to score against. Give references or dialogues.")
         _warn_empty("predictions", [not text for text in texts])
-        _warn_empty("references", [group == ("",) for group in targets])
-        return cls(texts, targets, turns, multi_reference)
+        _warn_empty("references", [group == ("",) for group in targets or ()])
+        return cls(
+            texts,
+            targets or [],
+            turns or [],
+            multi_reference,
+            choose_protocol(protocol, targets, turns),
+        )
 
     def pairs(self) -> list[tuple[str, str]]:
         """Each prediction with each of its references."""
@@ -84,8 +95,19 @@ class Corpus:
         return f"{min(counts) if len(counts) == 1 else 'var'},{method or self.multi_reference}"
 
     def test_set(self) -> str:
-        """A digest of the references, in order: equal for reports that can be paired."""
-        return hashlib.sha256(json.dumps(self.references).encode()).hexdigest()[:12]
+        """A digest of the references, or else the dialogues: equal for reports that can pair."""
+        known = self.references or self.dialogues
+        return hashlib.sha256(json.dumps(known).encode()).hexdigest()[:12]
+
+
+def choose_protocol(
+    name: str, references: References | None, dialogues: Sequence[Turns] | None
+) -> Protocol:
+    """By name or, for "auto", by the script of the references, or else of the dialogues."""
+    if name in PROTOCOLS:
+        return PROTOCOLS[name]
+    texts = [text for group in references or () for text in group]
+    return detect(texts or [text for turns in dialogues or () for _, text in turns])
 
 
 def clean_references(references: References, multi_reference: str) -> list[tuple[str, ...]]:

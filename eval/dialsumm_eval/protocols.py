@@ -6,15 +6,8 @@ from typing import Literal
 
 import regex
 
-# Letters of the scripts that put no space between words. Each one counts as a word.
-UNSPACED = (
-    r"[[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-    r"&&[\p{L}\p{N}]]"
-)
-WORD = regex.compile(
-    rf"{UNSPACED}\p{{M}}*|[\p{{L}}\p{{N}}--{UNSPACED}][\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}]*",
-    regex.V1,
-)
+from dialsumm_eval.common.words import WORD
+
 _HAN = regex.compile(r"\p{Han}+")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 _OTHER_WORD = regex.compile(r"[\p{L}--\p{Han}]+", regex.V1)

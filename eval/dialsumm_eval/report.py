@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 from dialsumm_eval import resampling
 from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.groups import Groups
+from dialsumm_eval.metrics.metric import Label
 
 _FORMAT = 1
 
@@ -28,12 +29,13 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """Scores from 0 to 100. Intervals, tests and breakdowns all reuse `statistics`."""
+    """Scores, and how they were made. Intervals, tests and breakdowns all reuse `statistics`."""
 
     statistics: dict[str, np.ndarray]  # score name -> a row an example
     signatures: dict[str, str]  # by metric name
     test_set: str  # a digest of the references
     groups: Groups
+    legend: dict[str, Label] = field(default_factory=dict)  # by score name; older files have none
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={value:.2f}" for name, value in self.scores.items())
@@ -96,8 +98,7 @@ class Report:
         return {
             "count": self.count,
             "scores": dict(self.scores),
-            "signatures": dict(self.signatures),
-            "test_set": self.test_set,
+            **self._method(),
             "intervals": {name: list(ends) for name, ends in self.intervals().items()},
             "breakdowns": self.breakdowns,
         }
@@ -106,8 +107,7 @@ class Report:
         """Write the whole report as JSON, so that it can be compared later without rescoring."""
         content = {
             "format": _FORMAT,
-            "signatures": self.signatures,
-            "test_set": self.test_set,
+            **self._method(),
             "groups": self.groups,
             "statistics": {name: rows.tolist() for name, rows in self.statistics.items()},
         }
@@ -121,11 +121,16 @@ class Report:
             if saved["format"] != _FORMAT:
                 raise ValueError(f"format {saved['format']}, not {_FORMAT}")
             statistics = {name: np.array(rows, float) for name, rows in saved["statistics"].items()}
-            return cls(statistics, saved["signatures"], saved["test_set"], saved["groups"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
+            legend = {name: Label(**label) for name, label in saved.get("legend", {}).items()}
+            return cls(statistics, saved["signatures"], saved["test_set"], saved["groups"], legend)
+        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"Cannot read {path} as a saved report ({error}). Score the predictions again."
             ) from error
+
+    def _method(self) -> dict[str, Any]:
+        legend = {name: asdict(label) for name, label in self.legend.items()}
+        return {"signatures": dict(self.signatures), "legend": legend, "test_set": self.test_set}
 
     def _scores_of(self, members: Sequence[int] | slice) -> dict[str, float]:
         return {

@@ -10,6 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from dialsumm_eval.metrics import bleu
+
 Statistics = Mapping[str, np.ndarray]  # score name -> (examples, columns)
 
 BLOCK = 2**20  # weights that are multiplied at once
@@ -99,8 +101,6 @@ def _resampled(name: str, sums: np.ndarray) -> np.ndarray:
 def _scores(name: str, sums: np.ndarray, *, sentence: bool = False) -> np.ndarray:
     """The score, 0 to 100, of each row of sums."""
     if name == "bleu":
-        from dialsumm_eval.metrics import bleu
-
         return np.array([bleu.from_counts(row, sentence=sentence) for row in sums.tolist()])
     part, whole = sums.T
     return np.divide(100 * part, whole, out=np.zeros(len(sums)), where=whole > 0)

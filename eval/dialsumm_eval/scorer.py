@@ -1,161 +1,175 @@
 """The entry points: choose a protocol, load what the metrics need, and run them."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from dialsumm_eval.common.errors import InputError, check_choice
+import numpy as np
+from pydantic import ValidationError
+
+from dialsumm_eval.common.errors import InputError, check_choice, explain
 from dialsumm_eval.common.sharing import Share, alone
-from dialsumm_eval.corpus import MULTI_REFERENCE, Corpus, References, Turns, clean_references
+from dialsumm_eval.corpus import (
+    MULTI_REFERENCE,
+    Corpus,
+    References,
+    Turns,
+    choose_protocol,
+    clean_references,
+)
 from dialsumm_eval.groups import group
-from dialsumm_eval.metrics import Measurement
-from dialsumm_eval.protocols import PROTOCOLS, Protocol, detect
+from dialsumm_eval.metrics import METRICS, REGISTRY, own_legend, own_metrics
+from dialsumm_eval.metrics.function import as_metric
+from dialsumm_eval.metrics.metric import Measurement, Metric, legend
+from dialsumm_eval.protocols import PROTOCOLS, Protocol
 from dialsumm_eval.report import Report
 
-if TYPE_CHECKING:
-    from dialsumm_eval.metrics.encoder import Encoder
+Choice = str | type[Metric] | Callable[..., float]
 
-METRICS = ("rouge", "bleu", "bertscore", "moverscore", "names")
 DEFAULT_METRICS = ("rouge", "bleu")
-MOVERSCORE_FORMULAS = ("inverse", "linear")
+_SOURCES = {
+    "references": "Give the summaries to score against.",
+    "dialogues": "Give a data set file as the references or, in Python, pass `dialogues`.",
+}
 
 
 class Scorer:
-    """Scores any number of systems, keeping its encoders and recent embeddings between calls.
+    """Scores any number of systems, keeping its models and recent embeddings between calls.
 
     Args:
-        metrics: Names from `METRICS`, as a sequence or joined by commas.
+        metrics: Names, from `METRICS` or an installed package, as a sequence or joined by commas.
+            A subclass of `Metric`, or a function as `as_metric` takes it, may stand for a name.
         protocol: A name from `PROTOCOLS`; "auto" follows the references' script.
         multi_reference: How an example's several references count: "mean", "max" or "first".
-        bertscore_model: A Hub name or a folder; by default the protocol's encoder.
-        bertscore_layer: By default the model's tuned layer if it is known, else its last.
-        moverscore_model: A Hub name or a folder; by default the protocol's encoder.
-        moverscore_formula: "inverse" is 1 / (1 + distance), "linear" is 1 - distance.
-        device: Where encoders run; by default a CUDA GPU if there is one.
+        device: Where models run; by default a CUDA GPU if there is one.
         share: For several processes that all make the same calls. `share(work, items)` has each
             run `work` on a part of the items, and gives all of them every result, in order.
+        options: The metrics' own, such as `bertscore_model`.
     """
 
     def __init__(
         self,
-        metrics: str | Sequence[str] = DEFAULT_METRICS,
+        metrics: Choice | Sequence[Choice] = DEFAULT_METRICS,
         *,
         protocol: str = "auto",
         multi_reference: str = "mean",
-        bertscore_model: str | Path | None = None,
-        bertscore_layer: int | None = None,
-        moverscore_model: str | Path | None = None,
-        moverscore_formula: str = "inverse",
         device: str | None = None,
         share: Share = alone,
+        **options: Any,
     ) -> None:
-        names = metrics.replace(",", " ").split() if isinstance(metrics, str) else list(metrics)
-        if not names:
-            raise InputError(f"No metric was named. Choose from: {', '.join(METRICS)}.")
-        for name in names:
-            check_choice("metric", name, METRICS)
         check_choice("protocol", protocol, ["auto", *PROTOCOLS])
         check_choice("way to combine references", multi_reference, MULTI_REFERENCE)
-        check_choice("MoverScore formula", moverscore_formula, MOVERSCORE_FORMULAS)
-        self.metrics = tuple(metric for metric in METRICS if metric in names)
-        self.protocol = protocol
-        self.multi_reference = multi_reference
-        self.bertscore_model = bertscore_model
-        self.bertscore_layer = bertscore_layer
-        self.moverscore_model = moverscore_model
-        self.moverscore_formula = moverscore_formula
-        self.device = device
-        self.share = share
-        self._encoders: dict[tuple[str, str], Encoder] = {}
+        self.protocol, self.multi_reference = protocol, multi_reference
+        self.device, self.share = device, share
+        chosen = _choose(metrics)
+        configured = _configure(own_metrics() | chosen, options)
+        self.metrics = {name: metric for name, metric in configured.items() if name in chosen}
+        self._loaded: dict[Protocol, dict[str, Any]] = {}
+
+    def needs(self, source: str) -> list[str]:
+        """The metrics that read the "references", or the "dialogues"."""
+        return [name for name, metric in self.metrics.items() if source in metric.needs]
 
     def load(self, references: References) -> None:
         """Load the models that these references will need, to meet any failure early."""
-        self._load(self._choose_protocol(clean_references(references, self.multi_reference)))
+        cleaned = clean_references(references, self.multi_reference)
+        self._load(choose_protocol(self.protocol, cleaned, None))
 
     def score(
         self,
         predictions: Sequence[str],
-        references: References,
+        references: References | None = None,
         dialogues: Sequence[Turns] | None = None,
     ) -> Report:
         """Score `predictions[i]` against `references[i]`, which is one text or several.
 
-        `dialogues[i]`, as (speaker, text) pairs, gives breakdowns and allows the "names" metric.
+        `dialogues[i]`, as (speaker, text) pairs, gives breakdowns, and some metrics need it.
         """
-        corpus = Corpus.checked(predictions, references, dialogues, self.multi_reference)
-        if "names" in self.metrics and corpus.dialogues is None:
-            raise InputError(
-                "The names metric needs the dialogues. Give a data set file as the references "
-                "or, in Python, pass `dialogues`."
-            )
-        protocol = self._choose_protocol(corpus.references)
-        self._load(protocol)
-        results = {metric: self._measure(metric, corpus, protocol) for metric in self.metrics}
-        return Report(
-            {name: rows for result in results.values() for name, rows in result.statistics.items()},
-            {metric: result.signature for metric, result in results.items()},
-            corpus.test_set(),
-            group(corpus.dialogues) if corpus.dialogues else {},
+        for source, given in {"references": references, "dialogues": dialogues}.items():
+            if given is None and (names := self.needs(source)):
+                raise InputError(f"The {names[0]} metric needs the {source}. {_SOURCES[source]}")
+        corpus = Corpus.checked(
+            predictions, references, dialogues, self.multi_reference, self.protocol
         )
+        loaded = self._load(corpus.protocol)
+        statistics: dict[str, np.ndarray] = {}
+        signatures = {}
+        for name, metric in self.metrics.items():
+            measured = metric.measure(corpus, loaded[name])
+            statistics |= _checked(name, metric, measured, len(corpus.predictions))
+            fields = {**measured.settings, "version": metric.version}
+            signatures[name] = "|".join(f"{key}:{value}" for key, value in fields.items())
+        groups = group(corpus.dialogues) if corpus.dialogues else {}
+        return Report(statistics, signatures, corpus.test_set(), groups, legend(self.metrics))
 
-    def _choose_protocol(self, references: list[tuple[str, ...]]) -> Protocol:
-        if self.protocol != "auto":
-            return PROTOCOLS[self.protocol]
-        return detect([text for texts in references for text in texts])
-
-    def _load(self, protocol: Protocol) -> None:
-        for metric in ("bertscore", "moverscore"):
-            if metric in self.metrics:
-                self._encoder(metric, protocol)
-
-    def _encoder(self, metric: str, protocol: Protocol) -> "Encoder":
-        from dialsumm_eval.metrics import bertscore
-        from dialsumm_eval.metrics.encoder import Encoder
-
-        if metric == "bertscore":
-            model = str(self.bertscore_model or protocol.bertscore_model)
-            layer = self.bertscore_layer
-            if layer is None:
-                layer = bertscore.TUNED_LAYERS.get(Path(model).name)
-        else:
-            model, layer = str(self.moverscore_model or protocol.moverscore_model), None
-        if (metric, model) not in self._encoders:
-            self._encoders[metric, model] = Encoder(model, layer, self.device, self.share)
-        return self._encoders[metric, model]
-
-    def _measure(self, metric: str, corpus: Corpus, protocol: Protocol) -> Measurement:
-        # Each metric brings its own libraries, so each is imported only when asked for.
-        match metric:
-            case "rouge":
-                from dialsumm_eval.metrics import rouge
-
-                return rouge.measure(corpus, protocol)
-            case "bleu":
-                from dialsumm_eval.metrics import bleu
-
-                return bleu.measure(corpus, protocol)
-            case "bertscore":
-                from dialsumm_eval.metrics import bertscore
-
-                return bertscore.measure(corpus, self._encoder(metric, protocol))
-            case "moverscore":
-                from dialsumm_eval.metrics import moverscore
-
-                encoder = self._encoder(metric, protocol)
-                return moverscore.measure(corpus, encoder, self.moverscore_formula)
-            case _:
-                from dialsumm_eval.metrics import names
-
-                return names.measure(corpus)
+    def _load(self, protocol: Protocol) -> dict[str, Any]:
+        if protocol not in self._loaded:
+            self._loaded[protocol] = {
+                name: metric.load(protocol, self.device, self.share)
+                for name, metric in self.metrics.items()
+            }
+        return self._loaded[protocol]
 
 
 def score(
     predictions: Sequence[str],
-    references: References,
-    metrics: str | Sequence[str] = DEFAULT_METRICS,
+    references: References | None = None,
+    metrics: Choice | Sequence[Choice] = DEFAULT_METRICS,
     *,
     dialogues: Sequence[Turns] | None = None,
     **options: Any,
 ) -> Report:
     """Score one system. The options are those of `Scorer`."""
     return Scorer(metrics, **options).score(predictions, references, dialogues)
+
+
+def _choose(metrics: Choice | Sequence[Choice]) -> dict[str, type[Metric]]:
+    if isinstance(metrics, str):
+        metrics = metrics.replace(",", " ").split()
+    if not (chosen := list(map(_find, dict.fromkeys([metrics] if callable(metrics) else metrics)))):
+        raise InputError(f"No metric was named. Choose from: {', '.join(REGISTRY.names())}.")
+    # Results are kept by name, so another's metric may take none of ours, chosen or not.
+    others = (each for each in chosen if each not in own_metrics().items())
+    names = Counter({*METRICS, *own_legend()})
+    names.update(key for name, kind in others for key in {name, *kind.headings})
+    if taken := [name for name, times in names.items() if times > 1]:
+        raise InputError(
+            f"Two metrics use the name {taken[0]}. Rename yours: as_metric(function, NAME)."
+        )
+    return dict(chosen)
+
+
+def _find(choice: Choice) -> tuple[str, type[Metric]]:
+    name = None if callable(choice) else str(choice)
+    if name is not None and name not in REGISTRY:  # our own need no search of the packages
+        check_choice("metric", name, REGISTRY.names())
+    found: Any = REGISTRY[name] if name else choice
+    is_class = Metric in getattr(found, "__mro__", ())
+    kind = found if is_class else as_metric(found, name)
+    return name or kind.__name__, kind
+
+
+def _configure(kinds: dict[str, type[Metric]], options: dict[str, Any]) -> dict[str, Metric]:
+    """Each metric takes the options that are its fields."""
+    known = ["protocol", "multi_reference", "device"]
+    known += dict.fromkeys(key for kind in kinds.values() for key in kind.model_fields)
+    for key in options:
+        check_choice("option", key, known)
+    plain = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in options.items()}
+    try:
+        return {name: kind.model_validate(plain) for name, kind in kinds.items()}
+    except ValidationError as error:
+        raise InputError(" ".join(explain(error))) from error
+
+
+def _checked(name: str, metric: Metric, measured: Measurement, count: int) -> dict[str, np.ndarray]:
+    """A row too few would pair the wrong examples, and a NaN would spoil a run's records."""
+    tables = {key: np.asarray(measured.statistics.get(key, ()), float) for key in metric.headings}
+    for key, rows in tables.items():
+        if key != "bleu" and not (rows.shape == (count, 2) and np.isfinite(rows).all()):
+            raise InputError(
+                f"The {name} metric must measure {key} as a finite (part, whole) for each of the "
+                f"{count} examples."
+            )
+    return tables

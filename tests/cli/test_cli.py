@@ -16,7 +16,7 @@ def test_the_demo_ends_with_examples_and_a_leaderboard(cli, bart, tmp_path):
     assert "sample/bart-rac" in page.read_text("utf-8")
 
 
-@pytest.mark.parametrize("key", ["lr=1", "system=gpt", "model.backbone=gpt"])
+@pytest.mark.parametrize("key", ["lr=1", "system=gpt", "model.backbone=gpt", "eval.metrics=gpt"])
 def test_a_mistake_is_one_line_and_needs_no_torch(key):
     command = [sys.executable, "-X", "importtime", "-m", "dialsumm", "train", "samsum/bart", key]
     done = subprocess.run(command, capture_output=True, text=True)

@@ -24,7 +24,7 @@ from dialsumm.rewriting.coreference.trainable import TrainableRanker
 from dialsumm.rewriting.rewriter.encoders import BertEncoder
 from dialsumm.systems.model import Abstractive, restore
 from dialsumm_eval import InputError, Scorer
-from dialsumm_eval.metrics import loading
+from dialsumm_eval.metrics.embedder import load_encoder
 
 COMMIT = "ab" * 20
 TAKERS = {
@@ -210,7 +210,7 @@ def test_a_folder_with_only_a_pickle_gives_the_same_weights(bart, bert, tmp_path
     assert_same_weights(restore(old_bart).network, restore(bart).network)
     for taker in ("bertabs", "rewriter"):
         assert_same_weights(TAKERS[taker](old_bert), TAKERS[taker](bert))
-    assert_same_weights(*(loading.load(each, None)[1].encoder for each in (old_bert, bert)))
+    assert_same_weights(*(load_encoder(each, None)[1].encoder for each in (old_bert, bert)))
 
 
 def test_nothing_in_a_pickle_runs(bart, tmp_path):

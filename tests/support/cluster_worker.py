@@ -22,7 +22,7 @@ from dialsumm.models.backbone import Backbone
 from dialsumm.runs.tracking import Tracker
 from dialsumm.systems.model import Abstractive
 from dialsumm.training.distributed.processes import from_first, start_accelerator
-from dialsumm_eval.metrics.encoder import Encoder
+from dialsumm_eval.metrics.embedder import Embedder
 
 RANK = int(os.environ.get("RANK", 0))
 
@@ -56,7 +56,7 @@ def run(arguments, environment, events):
     """Events happen on the second process alone. Gives what this one saw and did."""
     AcceleratorState._reset_state(reset_partial_state=True)
     work = {"tokenized": (Tokenizer, "sources"), "generated": (Abstractive, "generate")}
-    work["embedded"] = (Encoder, "_forward")
+    work["embedded"] = (Embedder, "_forward")
     seen = dict.fromkeys(["exit", *work], 0)
 
     def counting(name, function):

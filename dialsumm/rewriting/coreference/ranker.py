@@ -21,8 +21,8 @@ from dialsumm_eval.common.pretrained import (
     load_pretrained,
     load_tokenizer,
     loading,
+    prepack,
 )
-from dialsumm_eval.metrics.loading import prepack
 
 ALTERNATIVES = (
     "Set coref.resolver=structure, which needs no model, or coref.model=FOLDER, with a folder "
@@ -65,8 +65,7 @@ class MentionRanker:
         model.to(self.device).requires_grad_(False).eval()
         if self.precision == "bf16":  # the head stays in fp32: its logits are large
             model.base_model.to(torch.bfloat16).register_forward_hook(_in_fp32)
-        if self.device.type == "cpu" and torch.backends.mkldnn.is_available():
-            prepack(model, hardware.training_tokens(self.device))
+        prepack(model, hardware.training_tokens(self.device))
         return model
 
     @torch.inference_mode()

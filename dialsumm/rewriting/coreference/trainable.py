@@ -18,8 +18,13 @@ from dialsumm.nn.weights import save_weights
 from dialsumm.rewriting.coreference.fcoref import HEAD, FCoref
 from dialsumm.rewriting.coreference.sampling import MAX_SPAN, Window
 from dialsumm_eval.common.errors import LoadError
-from dialsumm_eval.common.pretrained import load_config, load_pretrained, load_tokenizer, loading
-from dialsumm_eval.metrics.loading import max_length
+from dialsumm_eval.common.pretrained import (
+    load_config,
+    load_pretrained,
+    load_tokenizer,
+    loading,
+    max_length,
+)
 
 COREF_HEAD = {
     "max_span_length": MAX_SPAN,

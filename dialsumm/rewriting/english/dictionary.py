@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from dialsumm.dialogue import Dialogue
-from dialsumm_eval.protocols import WORD
+from dialsumm_eval.common.words import WORD
 
 ENGLISH_SHARE = 0.4  # of a dialogue's words; chat with its slang has about 0.9
 

@@ -206,8 +206,7 @@ class SummarizerJob:
 
     def _scorer(self) -> Scorer:
         device, share = str(self.accelerator.device), partial(map_shared, self.accelerator)
-        options = self.recipe.eval.model_dump(exclude={"split", "renamed"})
-        return Scorer(**options, device=device, share=share)
+        return self.recipe.eval.scorer(device=device, share=share)
 
 
 def card_for(recipe: Recipe, roles: list[str]) -> Card:

@@ -1,7 +1,14 @@
 """The errors that this package raises for a user's mistake."""
 
 import difflib
-from collections.abc import Collection
+import reprlib
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:  # reading a file must not wait for pydantic
+    from pydantic import ValidationError
+
+Problem = Mapping[str, Any]  # one of a ValidationError's
 
 
 class InputError(ValueError):
@@ -23,3 +30,25 @@ def check_choice(what: str, value: str, choices: Collection[str]) -> None:
 def first_line(error: BaseException) -> str:
     """The gist of a library's error."""
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
+
+
+def explain(
+    error: "ValidationError", reword: Callable[[str, Problem], str | None] = lambda *_: None
+) -> list[str]:
+    """A sentence for each problem. `reword` gets its dotted key, and may know a better one."""
+    sentences = []
+    for problem in error.errors():
+        key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+        sentences.append(reword(key, problem) or _sentence(key, problem))
+    return sentences
+
+
+def _sentence(key: str, problem: Problem) -> str:
+    match problem["type"]:
+        case "value_error":  # in a validator's own words
+            return f"{problem['ctx']['error']}."
+        case "missing":
+            return f"{key} is missing."
+        case "extra_forbidden":
+            return f"unknown key {key}."
+    return f"{key} cannot be {reprlib.repr(problem['input'])}. {problem['msg']}."

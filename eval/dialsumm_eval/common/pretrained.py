@@ -163,6 +163,35 @@ def quietly() -> Iterator[None]:
         logging.set_verbosity(verbosity)
 
 
+def choose_device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise InputError(
+            f"Cannot use the device {name!r} ({first_line(error)}). Name another, such as cpu."
+        ) from error
+
+
+def max_length(tokenizer: Any, model: Any) -> int:
+    """The most tokens that the model reads. Many tokenizers state no limit of their own."""
+    positions = getattr(model.config, "max_position_embeddings", 512)
+    # RoBERTa numbers its positions from just after the padding index.
+    reserved = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
+    return int(min(tokenizer.model_max_length, positions - reserved))
+
+
+def prepack(model: nn.Module, rows: int) -> None:
+    """On a CPU, run linear layers in oneDNN, laid out once for inputs of about `rows` rows."""
+    if next(model.parameters()).device.type != "cpu" or not torch.backends.mkldnn.is_available():
+        return
+    for parent in list(model.modules()):
+        for name, child in parent.named_children():
+            if type(child) is nn.Linear:
+                setattr(parent, name, PrepackedLinear(child.weight, child.bias, rows))
+
+
 class PrepackedLinear(nn.Module):
     """For inference, with weights in oneDNN's layout: two to five times as fast as `nn.Linear`."""
 

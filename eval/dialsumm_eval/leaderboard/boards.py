@@ -10,7 +10,9 @@ from functools import cached_property
 from dialsumm_eval.common.errors import check_choice
 from dialsumm_eval.leaderboard import wording
 from dialsumm_eval.leaderboard.entries import Entry, differing
-from dialsumm_eval.leaderboard.rows import Gain, Row, merit
+from dialsumm_eval.leaderboard.rows import Gain, Row
+from dialsumm_eval.metrics import own_legend
+from dialsumm_eval.metrics.metric import Label
 
 FEATURED = 10  # rows that a plot or a choice of examples has room for
 ROLE_ORDER = {"final": 0, "user": 1, "agent": 2}
@@ -32,20 +34,25 @@ class Board:
         return f"{first.dataset}, {first.role} summaries ({examples}{apart})"
 
     @cached_property
-    def columns(self) -> list[str]:
-        found = dict.fromkeys(name for row in self.rows for name in row.scores)
-        return [name for name in dict.fromkeys([*wording.HEADINGS, *found]) if name in found]
+    def columns(self) -> dict[str, Label]:
+        """By score, with our own metrics first."""
+        found = {name: row.first.label(name) for row in self.rows for name in row.scores}
+        return {name: found[name] for name in [*own_legend(), *found] if name in found}
+
+    @property
+    def headings(self) -> dict[str, str]:
+        return {name: label.heading for name, label in self.columns.items()}
 
     @property
     def leading(self) -> str:
         """The score that ranks the rows."""
-        return self.columns[0]
+        return next(iter(self.columns))
 
     @cached_property
     def best(self) -> dict[str, float]:
         """For the columns in which there is a contest."""
         found = {c: [row.scores[c] for row in self.rows if c in row.scores] for c in self.columns}
-        return {c: merit(c, max(merit(c, x) for x in xs)) for c, xs in found.items() if xs[1:]}
+        return {c: max(xs, key=self.columns[c].merit) for c, xs in found.items() if xs[1:]}
 
     @cached_property
     def lead(self) -> Gain | None:
@@ -60,11 +67,8 @@ class Board:
         return [row for row in self.rows if row in chosen]
 
     def standing(self, row: Row) -> float:
-        return (
-            merit(self.leading, row.scores[self.leading])
-            if self.leading in row.scores
-            else -math.inf
-        )
+        score = row.scores.get(self.leading)
+        return -math.inf if score is None else self.columns[self.leading].merit(score)
 
 
 def arrange(entries: Iterable[Entry], baseline: str | None = None) -> list[Board]:

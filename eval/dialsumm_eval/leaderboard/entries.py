@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from dialsumm_eval.corpus import Turns
+from dialsumm_eval.metrics import own_legend
+from dialsumm_eval.metrics.metric import Label
 from dialsumm_eval.report import Report
 
 Settings = Mapping[str, Any]  # by dotted key
@@ -58,6 +60,7 @@ class Entry:
     scores: Mapping[str, float]
     signatures: Mapping[str, str]  # by metric
     intervals: Mapping[str, Sequence[float]]
+    legend: Mapping[str, Label] = field(default_factory=dict)  # by score; format 1 kept none
     split: str = "test"  # or validation, while settings are being chosen
     breakdowns: Mapping[str, Any] = field(default_factory=dict)  # as a report has them
     report: Report | None = None  # without it there is no paired test
@@ -74,7 +77,11 @@ class Entry:
 
     @classmethod
     def of(cls, report: Report, **known: Any) -> Self:
-        return cls(**report.to_dict(), report=report, **known)
+        known |= {**report.to_dict(), "legend": report.legend}
+        return cls(**known, report=report)
+
+    def label(self, score: str) -> Label:
+        return self.legend.get(score) or own_legend().get(score) or Label("", score)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 import regex
 
 from dialsumm_eval import resampling
+from dialsumm_eval.common.words import WORD
 from dialsumm_eval.leaderboard.boards import Board
 from dialsumm_eval.leaderboard.entries import ShownExample, Texts
-from dialsumm_eval.leaderboard.rows import Row, merit
-from dialsumm_eval.protocols import WORD
+from dialsumm_eval.leaderboard.rows import Row
 
 SIDE_BY_SIDE = 4
 _PIECE = regex.compile(rf"{WORD.pattern}|.", regex.V1 | regex.DOTALL)
@@ -93,7 +93,7 @@ def contests(board: Board, count: int) -> list[Contest]:
 def _contest(sides: Sequence[_Side], borrowed: Sequence[ShownExample], count: int) -> Contest:
     side, rival = sides[0], sides[1] if sides[1:] else None
     margins = side.scores - (rival.scores if rival else side.scores.mean())
-    merits = merit(side.score, 1) * margins.round(9)
+    merits = side.row.first.label(side.score).merit(1) * margins.round(9)
 
     def case(index: int) -> Case:
         if (own := side.texts.examples) and own[index].turns:

@@ -31,13 +31,13 @@ class Table(NamedTuple):
 def render_text(boards: Sequence[Board]) -> str:
     blocks = []
     for board in boards:
-        lines = [["System", *map(wording.heading, board.columns)]]
+        lines = [["System", *board.headings.values()]]
         for row in board.rows:
             scores = (f"{row.scores[c]:.2f}" if c in row.scores else "-" for c in board.columns)
             lines.append([escaping.one_line(", ".join([row.label, *row.notes])), *scores])
         gains = [
             f"{row.label} over {row.baseline.label}: {gain.difference:+.2f} "
-            f"{wording.heading(board.leading)} ({gain.tests or 'not tested'})"
+            f"{board.headings[board.leading]} ({gain.tests or 'not tested'})"
             + (f"; they also differ in {', '.join(row.confounds)}" if row.confounds else "")
             for row in board.rows
             if row.baseline and (gain := row.gains.get(board.leading))
@@ -111,7 +111,7 @@ def _tables(boards: Sequence[Board]) -> Iterator[Table]:
 
 
 def _measured(board: Board) -> Table:
-    header = ["System", *map(wording.heading, board.columns), "Training"]
+    header = ["System", *board.headings.values(), "Training"]
     notes = ["Scored as " + "; ".join(f"{k} {v}" for k, v in board.signatures.items()) + "."]
     if any(row.gains for row in board.rows):
         notes.append(f"A star marks a gain or loss with p<{LEVEL} in each test.")
@@ -159,7 +159,6 @@ def _published(paper: Published) -> Table:
 
 def _record(board: Board, row: Row, name: str) -> list[Any]:
     first, gain = row.first, row.gains.get(name)
-    metric = next((m for m in first.signatures if name.startswith(m.removesuffix("s"))), "")
     return [
         *(board.first.dataset, first.role, board.first.split, first.test_set, first.count),
         *(first.system, row.variant, len(row.entries), first.checkpoints, name, row.scores[name]),
@@ -168,5 +167,5 @@ def _record(board: Board, row: Row, name: str) -> list[Any]:
         row.baseline and row.baseline.label,
         *((gain.difference, gain.p_value, gain.seed_p_value) if gain else [None] * 3),
         *(row.cost or (None, None)),
-        *(row.hardware, first.signatures.get(metric), row.overlap),
+        *(row.hardware, first.signatures.get(first.label(name).metric), row.overlap),
     ]

@@ -33,7 +33,7 @@ def render_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"heading": wording.heading, "duration": wording.duration}
+    templates.filters |= {"duration": wording.duration}
     templates.globals |= {"level": LEVEL}
     datasets: dict[str, dict[str, list[Board]]] = defaultdict(lambda: defaultdict(list))
     for board in boards:

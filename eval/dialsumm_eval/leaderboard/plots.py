@@ -143,7 +143,7 @@ def _by_speakers(board: Board) -> Iterable[Plot]:
         if points:
             series.append(Series(row.label, colour, points))
     if len(places) > 1:
-        note = f"{board.first.split.title()} {wording.heading(score)}"
+        note = f"{board.first.split.title()} {board.headings[score]}"
         x = Axis.of_kinds(list(places))
         yield Plot("By number of speakers", note, "speakers (examples)", x, series)
 

@@ -10,13 +10,8 @@ from dialsumm_eval import resampling
 from dialsumm_eval.leaderboard import wording
 from dialsumm_eval.leaderboard.entries import Entry, Settings, differing
 
-LOWER_IS_BETTER = {"name_invented"}
 LEVEL = 0.05
 DRAWS = 1000, 0  # how many, and their seed: the defaults of `Report`, so that the figures agree
-
-
-def merit(score: str, value: float) -> float:
-    return -value if score in LOWER_IS_BETTER else value
 
 
 @dataclass(frozen=True)
@@ -120,7 +115,9 @@ class Row:
                 # The test was of the best checkpoints, which may stand the other way round.
                 tested = resampling.total(name, ours[name]) - resampling.total(name, theirs[name])
                 clear = tested * difference > 0
-            gains[name] = Gain(difference, merit(name, difference) > 0, p, seed_p, clear)
+            gains[name] = Gain(
+                difference, self.first.label(name).merit(difference) > 0, p, seed_p, clear
+            )
         return gains
 
     @cached_property

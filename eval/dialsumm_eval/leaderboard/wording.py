@@ -3,23 +3,6 @@
 from pathlib import PurePath
 from typing import Any
 
-HEADINGS = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeL": "ROUGE-L",
-    "rougeLsum": "ROUGE-Lsum",
-    "bleu": "BLEU",
-    "bertscore": "BERTScore",
-    "moverscore": "MoverScore",
-    "name_precision": "Name precision",
-    "name_recall": "Name recall",
-    "name_invented": "Names invented",
-}
-
-
-def heading(score: str) -> str:
-    return HEADINGS.get(score, score)
-
 
 def p_value(p: float) -> str:
     """The least that 1,000 trials can give is just below 0.001."""

@@ -1,20 +1,40 @@
-"""A metric is per-example statistics and a signature. `resampling` aggregates the statistics."""
+"""The metrics. Each is a value of `--metrics` and `eval.metrics`, and a subclass of `Metric`.
 
-from dataclasses import dataclass
+Every command imports these modules for their options, so each imports its libraries late.
+"""
 
-import numpy as np
+from collections.abc import Callable
+from functools import cache
+from typing import cast
 
-VERSION = 1  # raise it with any change that moves a score
+from pydantic.fields import FieldInfo
+
+from dialsumm_eval.common.registry import Registry
+from dialsumm_eval.metrics.metric import Label, Metric, legend
+
+REGISTRY = Registry[type[Metric] | Callable[..., float]](
+    {
+        "rouge": "dialsumm_eval.metrics.rouge:Rouge",
+        "bleu": "dialsumm_eval.metrics.bleu:Bleu",
+        "bertscore": "dialsumm_eval.metrics.bertscore:BertScore",
+        "moverscore": "dialsumm_eval.metrics.moverscore:MoverScore",
+        "names": "dialsumm_eval.metrics.names:Names",
+    },
+    group="dialsumm.metrics",
+)
+METRICS = tuple(REGISTRY.own)
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """One metric's result. Statistics have a row an example, and rows can be added up."""
+@cache
+def own_metrics() -> dict[str, type[Metric]]:
+    return {name: cast(type[Metric], REGISTRY[name]) for name in METRICS}
 
-    statistics: dict[str, np.ndarray]  # by the name of the score
-    settings: dict[str, object]
 
-    @property
-    def signature(self) -> str:
-        fields = {**self.settings, "version": VERSION}
-        return "|".join(f"{key}:{value}" for key, value in fields.items())
+def own_options() -> dict[str, FieldInfo]:
+    """Each is a flag of `score`, a key of a recipe's `eval`, and a keyword of `Scorer`."""
+    return {k: field for kind in own_metrics().values() for k, field in kind.model_fields.items()}
+
+
+@cache
+def own_legend() -> dict[str, Label]:
+    return legend(own_metrics())

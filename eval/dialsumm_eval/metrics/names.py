@@ -4,19 +4,17 @@ A person is a speaker of the dialogue, or a capitalised English given name. No m
 """
 
 from collections import Counter
+from typing import ClassVar
 
 import numpy as np
 import regex
-from faker.providers.person.en import Provider
 
+from dialsumm_eval.common.names import given_names
+from dialsumm_eval.common.words import WORD
 from dialsumm_eval.corpus import Corpus, Turns
-from dialsumm_eval.metrics import Measurement
-from dialsumm_eval.protocols import WORD
-
-SCORES = ("name_precision", "name_recall", "name_invented")
+from dialsumm_eval.metrics.metric import Measurement, Metric
 
 _CALENDAR = {"January", "April", "May", "June", "August", "Tuesday", "Sunday", "Easter"}
-_GIVEN_NAMES = frozenset(Provider.first_names) - _CALENDAR
 _TITLES = {"mr", "mrs", "ms", "miss", "dr", "prof", "the"}
 _BEFORE_A_THING = {"a", "an", "the", "in", "new"}  # "in Paris", "New York"
 _NUMBERED = regex.compile(r"Person\d+")  # DialogSum's #Person1#
@@ -24,26 +22,34 @@ _NUMBERED = regex.compile(r"Person\d+")  # DialogSum's #Person1#
 Words = tuple[str, ...]
 
 
-def measure(corpus: Corpus) -> Measurement:
-    assert corpus.dialogues is not None
-    rows = []
-    for prediction, references, turns in zip(
-        corpus.predictions, corpus.references, corpus.dialogues, strict=True
-    ):
-        cast = _Cast(turns)
-        named = cast.named_in(prediction)
-        expected = [cast.named_in(reference) for reference in references]
-        if corpus.multi_reference == "max":
-            expected = [max(expected, key=lambda people: _overlap(named, people))]
-        right = sum(len(named & people) for people in expected) / len(expected)
-        wanted = sum(map(len, expected)) / len(expected)
-        invented = len(named - cast.present)
-        rows.append([(right, len(named)), (right, wanted), (invented, len(named))])
-    table = np.array(rows, dtype=float)  # (examples, scores, 2)
-    return Measurement(
-        {name: table[:, column] for column, name in enumerate(SCORES)},
-        {"people": "speakers+given-names", "refs": corpus.describe_references()},
-    )
+class Names(Metric):
+    headings: ClassVar = {
+        "name_precision": "Name precision",
+        "name_recall": "Name recall",
+        "name_invented": "Names invented",
+    }
+    lower_is_better = ("name_invented",)
+    needs = ("references", "dialogues")
+
+    def measure(self, corpus: Corpus, loaded: None) -> Measurement:
+        rows = []
+        for prediction, references, turns in zip(
+            corpus.predictions, corpus.references, corpus.dialogues, strict=True
+        ):
+            cast = _Cast(turns)
+            named = cast.named_in(prediction)
+            expected = [cast.named_in(reference) for reference in references]
+            if corpus.multi_reference == "max":
+                expected = [max(expected, key=lambda people: _overlap(named, people))]
+            right = sum(len(named & people) for people in expected) / len(expected)
+            wanted = sum(map(len, expected)) / len(expected)
+            invented = len(named - cast.present)
+            rows.append([(right, len(named)), (right, wanted), (invented, len(named))])
+        table = np.array(rows, dtype=float)  # (examples, scores, 2)
+        return Measurement(
+            {name: table[:, column] for column, name in enumerate(self.headings)},
+            {"people": "speakers+given-names", "refs": corpus.describe_references()},
+        )
 
 
 class _Cast:
@@ -79,7 +85,9 @@ class _Cast:
                 position += len(alias)
                 continue
             if _NUMBERED.fullmatch(word.capitalize()) or (
-                word in _GIVEN_NAMES and not (position and folded[position - 1] in _BEFORE_A_THING)
+                word in given_names("en")
+                and word not in _CALENDAR
+                and not (position and folded[position - 1] in _BEFORE_A_THING)
             ):
                 people.add((folded[position],))
             position += 1

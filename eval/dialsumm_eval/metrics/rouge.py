@@ -4,14 +4,17 @@ The compiled scorer reads only [a-z0-9] and takes a line as a sentence, so every
 spelt as a number, and every sentence is put on its own line.
 """
 
+from typing import ClassVar
+
 import numpy as np
 import regex
 from rouge_score_rs import RougeScorer, Score
 
 from dialsumm_eval.common.errors import InputError
+from dialsumm_eval.common.words import UNSPACED, WORD
 from dialsumm_eval.corpus import Corpus
-from dialsumm_eval.metrics import Measurement
-from dialsumm_eval.protocols import UNSPACED, WORD, Protocol
+from dialsumm_eval.metrics.metric import Measurement, Metric
+from dialsumm_eval.protocols import Protocol
 
 VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 MAX_TOKENS = 10_000  # of each of two equally long texts: Lsum fills a table of their product
@@ -30,26 +33,30 @@ _NON_LATIN_WORD = regex.compile(
 )
 
 
-def measure(corpus: Corpus, protocol: Protocol) -> Measurement:
-    stem = protocol.tokens != "characters"
-    _check_lengths(corpus, protocol)
-    pairs = corpus.pairs()
-    batches = []
-    for start in range(0, len(pairs), _BATCH):
-        batch = pairs[start : start + _BATCH]
-        predictions = [_spell(prediction, protocol) for prediction, _ in batch]
-        references = [_spell(reference, protocol) for _, reference in batch]
-        batches.append(_score(predictions, references, stem, protocol.rouge_weight))
-    scores = dict(zip(VARIANTS, np.hstack(batches).tolist(), strict=True))
-    return Measurement(
-        {variant: corpus.combine(values) for variant, values in scores.items()},
-        {
-            "protocol": protocol.name,
-            "tok": protocol.tokens,
-            "stem": "porter" if stem else "no",
-            "refs": corpus.describe_references(),
-        },
-    )
+class Rouge(Metric):
+    headings: ClassVar = {variant: f"ROUGE-{variant.removeprefix('rouge')}" for variant in VARIANTS}
+
+    def measure(self, corpus: Corpus, loaded: None) -> Measurement:
+        protocol = corpus.protocol
+        stem = protocol.tokens != "characters"
+        _check_lengths(corpus, protocol)
+        pairs = corpus.pairs()
+        batches = []
+        for start in range(0, len(pairs), _BATCH):
+            batch = pairs[start : start + _BATCH]
+            predictions = [_spell(prediction, protocol) for prediction, _ in batch]
+            references = [_spell(reference, protocol) for _, reference in batch]
+            batches.append(_score(predictions, references, stem, protocol.rouge_weight))
+        scores = dict(zip(VARIANTS, np.hstack(batches).tolist(), strict=True))
+        return Measurement(
+            {variant: corpus.combine(values) for variant, values in scores.items()},
+            {
+                "protocol": protocol.name,
+                "tok": protocol.tokens,
+                "stem": "porter" if stem else "no",
+                "refs": corpus.describe_references(),
+            },
+        )
 
 
 def _check_lengths(corpus: Corpus, protocol: Protocol) -> None:

@@ -12,8 +12,8 @@ import torch
 import transformers
 from scipy.stats import wasserstein_distance_nd
 
-from dialsumm_eval import InputError, Scorer, score
-from dialsumm_eval.metrics import encoder
+from dialsumm_eval import PROTOCOLS, InputError, Scorer, score
+from dialsumm_eval.metrics import embedder
 from dialsumm_eval.metrics.bertscore import TUNED_LAYERS
 
 NEURAL = ["bertscore", "moverscore"]
@@ -108,7 +108,7 @@ def test_an_empty_prediction_scores_0_and_keeps_its_place(tiny_encoders, caplog)
 
 
 def test_a_long_neighbour_changes_no_bertscore(tiny_encoders, monkeypatch):
-    monkeypatch.setattr(encoder, "CPU_BATCH", 4096)  # so that they share a batch
+    monkeypatch.setattr(embedder, "CPU_BATCH", 4096)  # so that they share a batch
     alone = score(["Ann left"], ["Bob is late"], "bertscore", **tiny_encoders)
     beside = score(
         ["Ann left", "milk " * 500], ["Bob is late", "bread " * 500], "bertscore", **tiny_encoders
@@ -132,14 +132,14 @@ def test_chunks_and_a_small_cache_change_nothing(tiny_encoders, monkeypatch):
     references = list(zip(texts(60, 5), reversed(predictions), strict=True))
     whole = score(predictions, references, NEURAL, **tiny_encoders)
     for name, size in [("CHUNK", 100), ("CACHE", 64), ("CPU_BATCH", 50)]:
-        monkeypatch.setattr(encoder, name, size)
+        monkeypatch.setattr(embedder, name, size)
     assert_same(score(predictions, references, NEURAL, **tiny_encoders), whole)
 
 
 def test_each_text_is_embedded_once_across_systems(tiny_encoders, monkeypatch):
-    batches, forward = [], encoder.Encoder._forward
+    batches, forward = [], embedder.Embedder._forward
     monkeypatch.setattr(
-        encoder.Encoder,
+        embedder.Embedder,
         "_forward",
         lambda self, ids: batches.append(len(ids)) or forward(self, ids),
     )
@@ -163,7 +163,9 @@ def test_cuda_is_the_default_and_equals_the_cpu(tiny_encoders, monkeypatch):
     scorer = Scorer(NEURAL, **tiny_encoders)
     with torch.autocast("cuda"):
         on_gpu = scorer.score(*arguments)
-    assert {each.model.device.type for each in scorer._encoders.values()} == {"cuda"}
+    assert {each.model.device.type for each in scorer._loaded[PROTOCOLS["english"]].values()} == {
+        "cuda"
+    }
     assert torch.backends.cuda.matmul.fp32_precision == "tf32"
     assert_same(on_gpu, score(*arguments, NEURAL, device="cpu", **tiny_encoders))
 
@@ -179,10 +181,10 @@ def test_other_architectures_equal_their_own_forward(kind, tiny_bert_folder, tmp
     model.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
 
-    ours = encoder.Encoder(str(tmp_path), None, "cpu")
+    ours = embedder.Embedder(str(tmp_path), None, "cpu")
     pair = ("ann left", "milk " * 1100)
     tokens = ours.tokenize(pair)
-    ((_, vectors, _),) = ours.embed_pairs([pair], tokens, "")
+    [vectors] = ours.score_pairs([pair], tokens, "", lambda a, b, first, second: first)
     stock = model.get_encoder() if config.is_encoder_decoder else model
     states = stock(torch.tensor([tokens[pair[0]].tolist()])).last_hidden_state[0]
     torch.testing.assert_close(vectors.float(), states / states.norm(dim=1, keepdim=True))

@@ -6,17 +6,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
+import transformers
 from cachetools import LRUCache
 from tqdm import tqdm
 
+from dialsumm_eval.common import pretrained
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.common.sharing import Share, alone
-from dialsumm_eval.metrics import loading
 
 logger = logging.getLogger(__name__)
 
+Pair = tuple[str, str]
 Tokens = dict[str, np.ndarray]  # text -> its token ids, special tokens included
 Compare = Callable[[str, str, torch.Tensor, torch.Tensor], float]  # two texts and their embeddings
 
@@ -26,25 +30,23 @@ CHUNK = 32_768
 CACHE = 98_304  # 400 MB for roberta-large
 
 
-class Encoder:
+class Embedder:
     """One layer of a pretrained model, as a unit vector for each token."""
 
     def __init__(
         self, name: str, layer: int | None, device: str | None, share: Share = alone
     ) -> None:
         self.name, self.share = name, share
-        self.device = loading.choose_device(device)
-        self.tokenizer, self.model = loading.load(name, layer)
-        self.max_length = loading.max_length(self.tokenizer, self.model)
+        self.device = pretrained.choose_device(device)
+        self.tokenizer, self.model = load_encoder(name, layer)
+        self.max_length = pretrained.max_length(self.tokenizer, self.model)
         self.settings: dict[str, object] = {
             "model": f"{Path(name).name}@{_fingerprint(self.model)}",
             "layer": self.model.config.num_hidden_layers,
         }
         # The marks that the tokenizer puts round every text, such as [CLS] and [SEP].
         self.is_mark = np.isin(np.arange(len(self.tokenizer)), self.tokenizer("")["input_ids"])
-        self.model.to(self.device)
-        if self.device.type == "cpu" and torch.backends.mkldnn.is_available():
-            loading.prepack(self.model, CPU_BATCH)
+        pretrained.prepack(self.model.to(self.device), CPU_BATCH)
         self._cache: LRUCache[str, torch.Tensor] = LRUCache(CACHE, getsizeof=len)
 
     def tokenize(self, texts: Iterable[str]) -> Tokens:
@@ -70,42 +72,33 @@ class Encoder:
         return tokens
 
     def score_pairs(
-        self, pairs: Sequence[tuple[str, str]], tokens: Tokens, title: str, compare: Compare
+        self, pairs: Sequence[Pair], tokens: Tokens, title: str, compare: Compare
     ) -> list[float]:
-        """A pair with an empty side scores 0. A first text's pairs go to one process."""
+        """A pair with an empty side scores 0. All pairs of a first text go to one process.
+
+        `compare` gets (tokens, width) embeddings on the CPU, and in fp64, where equal vectors are
+        no distance apart and autocast does not reach.
+        """
+        has_words = {text: not self.is_mark[ids].all() for text, ids in tokens.items()}
         seconds = defaultdict(list)
         for first, second in dict.fromkeys(pairs):
-            seconds[first].append(second)
+            if has_words[first] and has_words[second]:
+                seconds[first].append(second)
+        quiet = None if logger.isEnabledFor(logging.WARNING) else True  # None: but in a terminal
 
         def work(firsts: Sequence[str]) -> list[dict[str, float]]:
             own = [(first, second) for first in firsts for second in seconds[first]]
-            scores = {first: dict.fromkeys(seconds[first], 0.0) for first in firsts}
-            for index, *vectors in self.embed_pairs(own, tokens, title):
-                first, second = own[index]
-                scores[first][second] = compare(first, second, *vectors)
+            scores: dict[str, dict[str, float]] = {first: {} for first in firsts}
+            with tqdm(total=len(own), desc=title, unit="pair", leave=False, disable=quiet) as bar:
+                for chunk, texts in _chunks(own, tokens):
+                    vectors = self._embed(texts, tokens)
+                    for a, b in chunk:
+                        scores[a][b] = compare(a, b, vectors[a].double(), vectors[b].double())
+                    bar.update(len(chunk))
             return list(scores.values())
 
         found = dict(zip(seconds, self.share(work, list(seconds)), strict=True))
-        return [found[first][second] for first, second in pairs]
-
-    def embed_pairs(
-        self, pairs: Sequence[tuple[str, str]], tokens: Tokens, title: str
-    ) -> Iterator[tuple[int, torch.Tensor, torch.Tensor]]:
-        """Yield each pair's index and its two (tokens, width) embeddings, on the CPU.
-
-        They come in fp64, where equal vectors are no distance apart and autocast does not reach.
-        A pair with an empty side is left out.
-        """
-        has_words = {text: not self.is_mark[ids].all() for text, ids in tokens.items()}
-        indices = [i for i, (a, b) in enumerate(pairs) if has_words[a] and has_words[b]]
-        quiet = None if logger.isEnabledFor(logging.WARNING) else True  # None: but in a terminal
-        with tqdm(total=len(indices), desc=title, unit="pair", leave=False, disable=quiet) as bar:
-            for chunk, texts in _chunks(indices, pairs, tokens):
-                vectors = self._embed(texts, tokens)
-                for index in chunk:
-                    first, second = pairs[index]
-                    yield index, vectors[first].double(), vectors[second].double()
-                bar.update(len(chunk))
+        return [found.get(first, {}).get(second, 0.0) for first, second in pairs]
 
     def _embed(self, texts: list[str], tokens: Tokens) -> dict[str, torch.Tensor]:
         vectors = {text: self._cache[text] for text in texts if text in self._cache}
@@ -135,21 +128,36 @@ class Encoder:
         return torch.nn.functional.normalize(states, dim=-1).cpu()
 
 
-def _chunks(
-    indices: list[int], pairs: Sequence[tuple[str, str]], tokens: Tokens
-) -> Iterator[tuple[list[int], list[str]]]:
+def load_encoder(name: str, layer: int | None) -> tuple[Any, Any]:
+    """The tokenizer, and the model cut after `layer`."""
+    with pretrained.loading(f"the encoder {name}"):
+        config = pretrained.load_config(name)
+        if layer is not None:
+            if not 1 <= layer <= config.num_hidden_layers:
+                raise InputError(
+                    f"{name} has no layer {layer}. "
+                    f"Set the BERTScore layer between 1 and {config.num_hidden_layers}."
+                )
+            config.num_hidden_layers = layer
+        # RoBERTa's first word needs the space that every other word has; BERT ignores this.
+        tokenizer = pretrained.load_tokenizer(
+            name, config, add_prefix_space=True, truncation_side="right"
+        )
+        model = pretrained.load_pretrained(
+            transformers.AutoModel, name, config, ("pooler.", "decoder.")
+        )
+    return tokenizer, (model.get_encoder() if config.is_encoder_decoder else model).eval()
+
+
+def _chunks(pairs: list[Pair], tokens: Tokens) -> Iterator[tuple[list[Pair], list[str]]]:
     """Split pairs into runs whose distinct texts hold about `CHUNK` tokens."""
-    chunk: list[int] = []
-    texts: dict[str, None] = {}
-    size = 0
-    for index in indices:
-        chunk.append(index)
-        for text in pairs[index]:
-            size += 0 if text in texts else len(tokens[text])
-            texts[text] = None
-        if size >= CHUNK or index == indices[-1]:
-            yield chunk, list(texts)
-            chunk, texts, size = [], {}, 0
+    start, size, texts = 0, 0, dict[str, None]()
+    for end, pair in enumerate(pairs, 1):
+        size += sum(len(tokens[text]) for text in {*pair} if text not in texts)
+        texts |= dict.fromkeys(pair)
+        if size >= CHUNK or end == len(pairs):
+            yield pairs[start:end], list(texts)
+            start, size, texts = end, 0, {}
 
 
 @contextmanager
