@@ -15,9 +15,9 @@ from contest import clock
 from dialsumm import hardware
 from dialsumm.data.splits import load_splits
 from dialsumm.runs.recipes import load_recipe
-from dialsumm.runs.stages.summarizer_job import card_for
-from dialsumm.runs.stages.tasks import training_choices
-from dialsumm.systems.model import create
+from dialsumm.runs.stages.training_job import card_for
+from dialsumm.systems.abstractive import Abstractive
+from dialsumm.systems.tokenizing import training_choices
 from dialsumm.training.distributed.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 
@@ -52,7 +52,7 @@ def benchmark(spec: str, args: argparse.Namespace) -> str:
     length = [f"decode.max_tokens={TOKENS}", f"decode.min_tokens={TOKENS - 1}"]
     recipe = load_recipe(name, [f"data.path={args.data}", *length, *overrides])
     dialogues = load_splits(recipe.data)["train"]
-    model = create(card_for(recipe, recipe.role_groups[0]), dialogues)
+    model = Abstractive.create(card_for(recipe, recipe.role_groups[0]), dialogues)
     choices, _ = training_choices(model.network, dialogues, recipe.data.max_target_tokens)
     draw = random.Random(0)
     batches = [[each[0] for each in draw.sample(choices, BATCH)] for _ in range(args.rounds)]

@@ -10,7 +10,7 @@ from transformers import BartConfig, BartForConditionalGeneration, RobertaTokeni
 import dialsumm
 from dialsumm import hardware
 from dialsumm.models.card import Card
-from dialsumm.systems.model import create
+from dialsumm.systems.abstractive import Abstractive
 
 
 def save_random_bart(data: str, folder: Path) -> str:
@@ -29,5 +29,7 @@ def save_random_bart(data: str, folder: Path) -> str:
         BartForConditionalGeneration(config).save_pretrained(folder / "start")
     length = round(fmean(map(len, tokenizer(references)["input_ids"])))
     decode = {"min_tokens": length - 1, "max_tokens": length}
-    create(Card(model={"pretrained": str(folder / "start")}, decode=decode), []).save(folder)
+    Abstractive.create(Card(model={"pretrained": str(folder / "start")}, decode=decode), []).save(
+        folder
+    )
     return str(folder)

@@ -18,8 +18,8 @@ from dialsumm.config.training import TrainSettings
 from dialsumm.data.tokens import Example
 from dialsumm.models.backbone import Backbone
 from dialsumm.models.card import Card
-from dialsumm.runs.stages.tasks import training_choices
-from dialsumm.systems.model import create
+from dialsumm.systems.abstractive import Abstractive
+from dialsumm.systems.tokenizing import training_choices
 from dialsumm.training.distributed.processes import start_accelerator
 from dialsumm.training.stepping import Stepper
 from limits import operations
@@ -28,7 +28,9 @@ WINDOW = 50  # batches that the Trainer sorts together
 
 
 def bart(args: argparse.Namespace) -> Backbone:
-    return create(Card(model=ModelSettings(pretrained=args.model)), dialogues=[]).network
+    return Abstractive.create(
+        Card(model=ModelSettings(pretrained=args.model)), dialogues=[]
+    ).network
 
 
 def batches(network: Backbone, args: argparse.Namespace, grouped: bool) -> list[list[Example]]:

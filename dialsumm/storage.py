@@ -32,12 +32,14 @@ class Record(BaseModel):
         except ValidationError as error:
             raise UserError(f"{path} is damaged: {explain(error)[0]}") from error
 
-    def write(self, path: Path) -> None:
-        write_record(path, self.model_dump())
+    def write(self, path: Path, indent: int | None = 2) -> None:
+        """Without the fields that were never set."""
+        write_record(path, self.model_dump(exclude_unset=True), indent)
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_text(path, json.dumps({"format": FORMAT, **record}, indent=2, ensure_ascii=False) + "\n")
+def write_record(path: Path, record: dict[str, Any], indent: int | None = 2) -> None:
+    text = json.dumps({"format": FORMAT, **record}, indent=indent, ensure_ascii=False)
+    write_text(path, f"{text}\n")
 
 
 def read_record(path: Path) -> dict[str, Any]:

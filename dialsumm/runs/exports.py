@@ -4,8 +4,8 @@ from pathlib import Path
 
 from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
-from dialsumm.runs.folder import RunFolder
-from dialsumm.systems.extractive import EXTRACTORS
+from dialsumm.runs.folder import RunFolder, stage_label
+from dialsumm.systems import learns
 from dialsumm.training.checkpoints import best_weights
 
 
@@ -25,7 +25,7 @@ def model_folders(run: RunFolder) -> list[Path]:
 
 def missing_models(folder: RunFolder, recipe: Recipe) -> list[list[str]]:
     """Each by its roles. A folder whose weights were deleted holds no model."""
-    needed = "*.json" if recipe.system in EXTRACTORS else "*.safetensors"
+    needed = "*.safetensors" if learns(recipe.system) else "*.json"
     groups = recipe.role_groups
     return [roles for roles in groups if not any(folder.model(recipe, roles).glob(needed))]
 
@@ -34,5 +34,8 @@ def can_export(finished: RunFolder, recipe: Recipe, roles: list[str]) -> bool:
     """Whether the run still has all that this model was made from."""
     if recipe.iur and not (finished.rewriter / "model").exists():
         return False
-    best = finished.training(roles).get("best")
-    return not best or best_weights(finished.checkpoints(recipe, roles), best[0]["step"]).exists()
+    return all(
+        best_weights(finished.checkpoints(stage_label(recipe, roles, each.stage)), x.step).exists()
+        for each in finished.read_metrics().training_of(roles[0]).stages
+        for x in each.best[:1]
+    )

@@ -1,6 +1,6 @@
 """A run's folder. It belongs to one recipe on one set of data, and to one command at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
@@ -11,7 +11,7 @@ from dialsumm import locks, storage
 from dialsumm.config.recipe import Recipe, parse_recipe, read_tree
 from dialsumm.errors import UserError
 from dialsumm.runs.fingerprints import Fingerprints
-from dialsumm.runs.record import RECORD, RunRecord, Start, is_run
+from dialsumm.runs.records import RECORD, Metrics, RunRecord, Start, is_run
 
 PACKAGES = ("dialsumm", "torch", "transformers", "accelerate")
 WRITTEN = (
@@ -57,19 +57,28 @@ class RunFolder:
         return self.path / "predictions"
 
     @property
+    def examples(self) -> Path:
+        return self.predictions / "examples.json"
+
+    def report(self, split: str, role: str) -> Path:
+        return self.predictions / f"{split}.{role}.report.json"
+
+    @property
     def rewriter(self) -> Path:
         """Of a ReWriteSum run: its rewriter's model and checkpoints."""
         return self.path / "rewriter"
 
-    def model(self, recipe: Recipe, roles: list[str]) -> Path:
-        return self._for_roles("model", recipe, roles)
+    def model(self, recipe: Recipe, roles: Sequence[str]) -> Path:
+        return self.path / "model" / stage_label(recipe, roles)
 
-    def checkpoints(self, recipe: Recipe, roles: list[str]) -> Path:
-        return self._for_roles("checkpoints", recipe, roles)
+    def checkpoints(self, label: str) -> Path:
+        return self.path / "checkpoints" / label
 
-    def curves(self, recipe: Recipe, roles: list[str]) -> Path:
-        name = f"curves.{roles[0]}" if len(recipe.role_groups) > 1 else "curves"
-        return self.path / f"{name}.jsonl"
+    def curves(self, label: str) -> Path:
+        return self.path / ".".join(["curves", *Path(label).parts, "jsonl"])
+
+    def read_metrics(self) -> Metrics:
+        return Metrics.read(self.metrics)
 
     def stored_recipe(self) -> Recipe:
         """Its backbone need not be installed here."""
@@ -81,14 +90,9 @@ class RunFolder:
         """A run that was scored on the validation set may still go on to the test set."""
         if not self.metrics.exists():
             return False
-        splits = scored_split(storage.read_record(self.metrics)), recipe.eval.split
+        splits = self.read_metrics().split, recipe.eval.split
         resumable = any(self.path.glob("checkpoints/**/progress.json"))
         return splits != ("validation", "test") or not resumable
-
-    def training(self, roles: list[str]) -> dict[str, Any]:
-        """What a finished run recorded of this model. A rewriter's record names no roles."""
-        models = storage.read_record(self.metrics)["training"]
-        return next(each for each in models if each.get("roles", roles) == roles)
 
     def check_recipe(self, recipe: Recipe) -> None:
         """Refuse a folder that holds anything but this run, or a start that saved nothing."""
@@ -139,18 +143,17 @@ class RunFolder:
         storage.write_text(self.recipe, recipe.to_yaml())
 
     def has_work(self) -> bool:
-        saved = ("metrics.json", "model", "rewriter/model", "*/step-*", "*/*/step-*")
+        steps = ("checkpoints/**/step-*", "rewriter/checkpoints/step-*")
+        saved = ("metrics.json", "model", "rewriter/model", *steps)
         return self.record.exists() and any(any(self.path.glob(pattern)) for pattern in saved)
-
-    def _for_roles(self, name: str, recipe: Recipe, roles: list[str]) -> Path:
-        return self.path / name / roles[0] if len(recipe.role_groups) > 1 else self.path / name
 
     def _taken(self, by: str) -> UserError:
         return UserError(f"{self.path} holds {by}. Set another output_dir.")
 
 
-def scored_split(metrics: dict[str, Any]) -> str:
-    return "validation" if "validation" in metrics else "test"
+def stage_label(recipe: Recipe, roles: Sequence[str], stage: str = "") -> str:
+    """Tells a stage from the run's others: its role, if each has its own model, and its name."""
+    return "/".join(filter(None, [roles[0] if len(recipe.role_groups) > 1 else "", stage]))
 
 
 def _versions() -> dict[str, str | None]:

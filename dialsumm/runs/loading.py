@@ -14,7 +14,7 @@ from dialsumm.rewriting.editor import Editor, Naming, Rewriting
 from dialsumm.rewriting.rewriter.model import find_rewriter
 from dialsumm.runs.exports import model_folders
 from dialsumm.runs.folder import RunFolder
-from dialsumm.systems.model import fetch, restore
+from dialsumm.systems.saved import fetch, restore
 from dialsumm.systems.summarizer import Summarizer
 
 

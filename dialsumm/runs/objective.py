@@ -1,10 +1,10 @@
 """What a sweep optimises: the validation scores of a run's best checkpoint and search."""
 
 from statistics import fmean
-from typing import Any
 
 from dialsumm.config.recipe import Recipe
-from dialsumm.systems.extractive import EXTRACTORS
+from dialsumm.runs.records import Metrics
+from dialsumm.systems import learns
 
 PREFIX = "best_validation/"
 MEAN = f"{PREFIX}mean"  # by which a run chooses that checkpoint
@@ -14,16 +14,13 @@ REWRITER_SCORES = ("exact_match", "restoration_f1")
 
 
 def objective_names(recipe: Recipe) -> list[str]:
-    if recipe.system in EXTRACTORS:
-        return []
     scores = REWRITER_SCORES if recipe.rewriter else SUMMARIZER_SCORES
-    return [MEAN, *(PREFIX + name for name in scores)]
+    return [MEAN, *(PREFIX + name for name in scores)] if learns(recipe.system) else []
 
 
-def objectives(metrics: dict[str, Any]) -> dict[str, float]:
-    """From a run's metrics.json. With a model for each role, the mean over them."""
-    ranked = (model.get("tuning") or model.get("best") for model in metrics["training"])
-    best = [each[0]["scores"] for each in ranked if each]
+def objectives(metrics: Metrics) -> dict[str, float]:
+    """With a model for each role, the mean over them."""
+    best = [(model.tuning or model.best)[0].scores for model in metrics.training if model.best]
     if not best:
         return {}
     scores = {PREFIX + name: fmean(each[name] for each in best) for name in best[0]}

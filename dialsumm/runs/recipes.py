@@ -9,8 +9,8 @@ from dialsumm.config.system import REWRITER
 from dialsumm.errors import UserError
 from dialsumm.models import BACKBONES
 from dialsumm.rewriting.pairs.published import SOURCES
-from dialsumm.runs.record import is_run
-from dialsumm.systems.extractive import EXTRACTORS
+from dialsumm.runs.records import is_run
+from dialsumm.systems import SYSTEMS
 from dialsumm_eval import REGISTRY
 
 
@@ -32,9 +32,8 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
 
 
 def _problem(recipe: Recipe) -> str | None:
-    if recipe.system != REWRITER and recipe.system not in ["abstractive", *EXTRACTORS]:
-        known = ", ".join(["abstractive", *EXTRACTORS, REWRITER])
-        return f"system cannot be {recipe.system}. Use one of {known}"
+    if recipe.system not in (systems := [*SYSTEMS.names(), REWRITER]):
+        return f"system cannot be {recipe.system}. Use one of {', '.join(systems)}"
     if recipe.model.backbone not in BACKBONES:
         known = ", ".join(BACKBONES.names())
         return f"model.backbone cannot be {recipe.model.backbone}. Use one of {known}"

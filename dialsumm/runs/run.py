@@ -8,13 +8,14 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from dialsumm import hardware, storage
+from dialsumm import hardware
 from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
 from dialsumm.runs.exports import can_export, missing_models
 from dialsumm.runs.folder import PATHS, RunFolder
+from dialsumm.runs.stages.job import Job
 from dialsumm.runs.stages.rewriter_job import RewriterJob
-from dialsumm.runs.stages.summarizer_job import SummarizerJob
+from dialsumm.runs.stages.training_job import TrainingJob
 from dialsumm.runs.tracking import tracking
 from dialsumm.training.distributed import launcher, stopping, strategies
 from dialsumm.training.distributed.processes import (
@@ -44,7 +45,7 @@ def run_recipe(recipe: Recipe) -> RunFolder | None:
 def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: ExitStack) -> None:
     first = accelerator.is_main_process
     from_first(accelerator, lambda: folder.check_recipe(recipe))
-    job = RewriterJob(recipe, folder) if recipe.rewriter else SummarizerJob(recipe, folder)
+    job = (RewriterJob if recipe.rewriter else TrainingJob)(accelerator, recipe, folder)
     from_first(accelerator, lambda: folder.check_data(recipe, job.hashes))
     if first and not folder.knows_roles():
         log.warning(
@@ -55,9 +56,9 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
 
     if from_first(accelerator, lambda: folder.is_finished(recipe)):
         log.info("%s is finished already.", folder.path)
-        _export_again(accelerator, job, held)
+        _export_again(job, held)
         tracker = held.enter_context(tracking(recipe, folder, first))
-        from_first(accelerator, lambda: tracker.finish(storage.read_record(folder.metrics)))
+        from_first(accelerator, lambda: tracker.finish(folder.read_metrics()))
         return
 
     setting = _setting(accelerator, recipe)
@@ -73,23 +74,21 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
     if not all(from_each(accelerator, folder.record.exists())):
         raise UserError(f"Not every node sees {folder.path}. Set output_dir to a shared folder.")
 
-    tracker = held.enter_context(tracking(recipe, folder, first))
+    job.tracker = held.enter_context(tracking(recipe, folder, first))
     log.info(
         "Running on %(processes)d x %(hardware)s (%(strategy)s), in %(train_precision)s.", setting
     )
-    job.work(accelerator, tracker)
+    job.work()
     if first:
         metrics = job.score()
         if scored:
             folder.note_start(recipe, job.hashes, setting)
-        storage.write_record(folder.metrics, metrics)
-        tracker.finish(metrics)
+        metrics.write(folder.metrics)
+        job.tracker.finish(metrics)
     wait_for_all(accelerator)
 
 
-def _export_again(
-    accelerator: Accelerator, job: RewriterJob | SummarizerJob, held: ExitStack
-) -> None:
+def _export_again(job: Job, held: ExitStack) -> None:
     """The models of a finished run that have been deleted. Its scores stay as they are."""
     recipe, folder = job.recipe, job.folder
 
@@ -102,8 +101,8 @@ def _export_again(
             held.enter_context(folder.claimed(recipe, job.hashes))
         return possible
 
-    for roles in from_first(accelerator, deleted):
-        job.export_again(accelerator, roles)
+    for roles in from_first(job.accelerator, deleted):
+        job.export_again(roles)
         log.info("Exported %s again.", folder.model(recipe, roles))
 
 

@@ -11,21 +11,20 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from dialsumm import storage
 from dialsumm.config.recipe import Recipe
 from dialsumm.runs.agent import agent_run
-from dialsumm.runs.folder import RunFolder
+from dialsumm.runs.folder import RunFolder, stage_label
 from dialsumm.runs.objective import objectives
+from dialsumm.runs.records import Metrics, RunRecord
+from dialsumm.training.curves import Loss, Progress, Validation
 from dialsumm.training.distributed import stopping
 from dialsumm_eval.common.errors import first_line
 
 if TYPE_CHECKING:
     import wandb
-
-    from dialsumm.training.checkpoints import Progress
 
 log = logging.getLogger(__name__)
 
@@ -45,17 +44,15 @@ PRIVATE = {
     "x_save_requirements": False,
 }
 
-Records = list[dict[str, Any]]
-
 
 class Tracker:
     """Tells nobody."""
 
-    def observe(self, model: str, progress: Progress) -> None:
-        """After each record of a loss or a validation. `model` is empty if the run has but one."""
+    def observe(self, label: str, progress: Progress) -> None:
+        """After each record of a loss or a validation. `label` is its `stage_label`."""
 
-    def finish(self, metrics: dict[str, Any]) -> None:
-        """With a finished run's metrics.json."""
+    def finish(self, metrics: Metrics) -> None:
+        """Once the run is finished."""
 
 
 @contextmanager
@@ -97,20 +94,37 @@ class WandbTracker(Tracker):
                 settings=wandb.Settings(**settings),
             )
 
-    def observe(self, model: str, progress: Progress) -> None:
-        self._send_curves(model, progress.losses, progress.validations)
+    def observe(self, label: str, progress: Progress) -> None:
+        if not self.run:
+            return
+        prefix = f"{label}/" if label else ""
+        axis = f"{prefix}step"
+        if axis not in self.sent:
+            with self._despite_outage():
+                for curves in ("train", "validation"):
+                    self.run.define_metric(f"{prefix}{curves}/*", step_metric=axis)
+                self.sent[axis] = self.run.summary.get(axis, 0)
+        last = self.sent.get(axis, math.inf)  # nothing is sent until W&B has said what it has
+        rows: dict[int, dict[str, float]] = defaultdict(dict)
+        for loss in _after(last, progress.losses):
+            rows[loss.step][f"{prefix}train/loss"] = loss.loss
+        for validation in _after(last, progress.validations):
+            rows[validation.step] |= _named(f"{prefix}validation/", validation.scores)
+        with self._despite_outage():
+            for step in sorted(rows):
+                self.run.log({axis: step, **rows[step]})
+                self.sent[axis] = step
 
-    def finish(self, metrics: dict[str, Any]) -> None:
+    def finish(self, metrics: Metrics) -> None:
         if not self.run:  # it may be back by now
             self.close()
             self.open()
-        for model in metrics["training"]:
-            name = ", ".join(model["roles"]) if len(metrics["training"]) > 1 else ""
-            self._send_curves(name, model["losses"], model["validations"])
+        for each in (stage for model in metrics.training for stage in model.stages):
+            self.observe(stage_label(self.recipe, each.roles, each.stage), each)
         if self.run:
-            final, split = objectives(metrics), self.recipe.eval.split
-            for role, scores in metrics[split].items():
-                final |= _named(f"{split}/{role}/", scores)
+            final = objectives(metrics)
+            for role, scores in metrics.scores.items():
+                final |= _named(f"{metrics.split}/{role}/", scores)
             with self._despite_outage():
                 self.run.log(final)
                 if self.recipe.wandb.predictions:
@@ -144,27 +158,6 @@ class WandbTracker(Tracker):
             return True
         return False
 
-    def _send_curves(self, model: str, losses: Records, validations: Records) -> None:
-        if not self.run:
-            return
-        prefix = f"{model}/" if model else ""
-        axis = f"{prefix}step"
-        if axis not in self.sent:
-            with self._despite_outage():
-                for curves in ("train", "validation"):
-                    self.run.define_metric(f"{prefix}{curves}/*", step_metric=axis)
-                self.sent[axis] = self.run.summary.get(axis, 0)
-        last = self.sent.get(axis, math.inf)  # nothing is sent until W&B has said what it has
-        rows: dict[int, dict[str, float]] = defaultdict(dict)
-        for record in _after(last, losses):
-            rows[record["step"]][f"{prefix}train/loss"] = record["loss"]
-        for record in _after(last, validations):
-            rows[record["step"]] |= _named(f"{prefix}validation/", record["scores"])
-        with self._despite_outage():
-            for step in sorted(rows):
-                self.run.log({axis: step, **rows[step]})
-                self.sent[axis] = step
-
     def _settings(self) -> dict[str, Any]:
         asked = self.recipe.wandb
         settings = {"save_code": True} if asked.environment else dict[str, Any](PRIVATE)
@@ -189,7 +182,7 @@ class WandbTracker(Tracker):
         """Kept, unless training begins afresh: then even the recipe may be another."""
         folder, path = self.folder, self.folder.path / "wandb.json"
         if not path.exists() or not (
-            folder.metrics.exists() or storage.read_record(folder.record)["starts"][1:]
+            folder.metrics.exists() or RunRecord.read(folder.record).starts[1:]
         ):
             storage.write_record(path, {"id": agent_run() or secrets.token_hex(6)})
         return storage.read_record(path)["id"]
@@ -207,8 +200,8 @@ class WandbTracker(Tracker):
             )
 
 
-def _after(step: float, records: Records) -> Records:
-    return records[bisect(records, step, key=itemgetter("step")) :]
+def _after[Point: (Loss, Validation)](step: float, curve: list[Point]) -> list[Point]:
+    return curve[bisect(curve, step, key=lambda point: point.step) :]
 
 
 def _named(prefix: str, values: dict[str, float]) -> dict[str, float]:

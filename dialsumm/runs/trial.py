@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from dialsumm import storage
@@ -19,9 +20,11 @@ def drop_checkpoints(finished: RunFolder) -> None:
     """But not what a user keeps among them."""
     from dialsumm.training.checkpoints import OURS
 
-    home, models = finished.path / "checkpoints", storage.read_record(finished.metrics)["training"]
-    by_role = [home / role for model in models for role in model.get("roles", ())]
-    for folder in (*by_role, home, finished.rewriter / "checkpoints"):
+    homes = {finished.rewriter / "checkpoints"}
+    for each in (stage for model in finished.read_metrics().training for stage in model.stages):
+        places = product(["", *each.roles[:1]], ["", each.stage])
+        homes |= {finished.checkpoints(role) / stage for role, stage in places}
+    for folder in sorted(homes, reverse=True):  # the deepest first
         for path in list(folder.glob("*")):
             if OURS.fullmatch(path.name):
                 storage.remove(path)

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from dialsumm import locks, storage
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import MENDABLE, RunFolder
-from dialsumm.runs.record import is_run
+from dialsumm.runs.records import is_run
 from dialsumm.sweep.plan import Plan, Point
 from dialsumm_eval.common.errors import first_line
 

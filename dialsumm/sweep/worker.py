@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from dialsumm import locks, storage
+from dialsumm import locks
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.objective import objectives
 from dialsumm.runs.trial import drop_checkpoints
@@ -62,7 +62,7 @@ def _run(ledger: Ledger, trial: Trial, run: Runner) -> None:
         log.warning("%s failed: %s", trial.folder, trial.error)
     else:
         trial.state = "finished"
-        trial.score = objectives(storage.read_record(folder.metrics))[plan.file.metric.name]
+        trial.score = objectives(folder.read_metrics())[plan.file.metric.name]
         drop_checkpoints(folder)
         log.info("%s: %s %.2f", trial.folder, plan.file.metric.name, trial.score)
     with ledger.trials() as trials:

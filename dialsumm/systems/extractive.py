@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 
 from dialsumm.dialogue import Turn
+from dialsumm.systems.base import Advance, Request, Summary, System
 
 
-def lead3(turns: Sequence[Turn]) -> Sequence[Turn]:
-    return turns[:3]
+class Lead3(System):
+    def pick(self, turns: Sequence[Turn]) -> Sequence[Turn]:
+        return turns[:3]
+
+    def summarize(
+        self, requests: Sequence[Request], split: bool, advance: Advance, brief: bool = False
+    ) -> list[Summary]:
+        texts = (" ".join(map(str, self.pick(dialogue.turns))) for dialogue, _ in requests)
+        return [Summary(" ".join(text.split())) for text in texts]
 
 
-def longest(turns: Sequence[Turn]) -> Sequence[Turn]:
-    """By characters, and kept in the dialogue's order."""
-    ranked = sorted(range(len(turns)), key=lambda index: -len(turns[index].text))
-    return [turns[index] for index in sorted(ranked[:3])]
-
-
-EXTRACTORS = {"lead3": lead3, "longest": longest}
+class Longest(Lead3):
+    def pick(self, turns: Sequence[Turn]) -> Sequence[Turn]:
+        """By characters, and kept in the dialogue's order."""
+        ranked = sorted(range(len(turns)), key=lambda index: -len(turns[index].text))
+        return [turns[index] for index in sorted(ranked[:3])]

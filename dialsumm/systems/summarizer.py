@@ -13,7 +13,7 @@ from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.limits import check_speakers
 from dialsumm.progress import progress_bar
 from dialsumm.rewriting.editor import Editor
-from dialsumm.systems.model import Advance, Model, Request, Summary
+from dialsumm.systems.base import Advance, Request, Summary, System
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ class Result(NamedTuple):
 class Summarizer:
     """What `load` returns."""
 
-    def __init__(self, models: Sequence[Model], editor: Editor) -> None:
+    def __init__(self, models: Sequence[System], editor: Editor) -> None:
         self._editor = editor
         self._models = {role: model for model in models for role in model.card.roles}
 

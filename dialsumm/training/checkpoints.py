@@ -5,44 +5,18 @@ checkpoints/best-N.safetensors   the weights at each of the best validations
 """
 
 import re
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 from safetensors.torch import save_file
 
 from dialsumm import storage
 from dialsumm.nn.weights import load_weights, read_tensors, save_weights
+from dialsumm.training.curves import Progress
 from dialsumm.training.distributed.processes import from_first, wait_for_all
 from dialsumm.training.stepping import Stepper
 
 PROGRESS, WEIGHTS, OPTIMIZER = "progress.json", "model.safetensors", "optimizer.safetensors"
 OURS = re.compile(r"step-\d+|best-\d+\.safetensors|\.(step|best)-\d+\..*partial")
-
-
-@dataclass
-class Progress:
-    step: int = 0
-    seconds: float = 0.0  # spent on steps, without validation and saving
-    losses: list[dict[str, Any]] = field(default_factory=list)  # step, loss
-    validations: list[dict[str, Any]] = field(default_factory=list)  # step, epoch, scores
-
-    @property
-    def validated(self) -> int:
-        """The last step that was."""
-        return self.validations[-1]["step"] if self.validations else 0
-
-    @property
-    def since_best(self) -> int:
-        """How many validations have failed to beat the best one before them, in a row."""
-        means = [fmean(entry["scores"].values()) for entry in self.validations]
-        return len(means) - 1 - means.index(max(means)) if means else 0
-
-    def best(self, count: int) -> list[dict[str, Any]]:
-        """The validations with the highest mean score; of equals, the later."""
-        ranked = sorted(self.validations, key=lambda entry: fmean(entry["scores"].values()))
-        return ranked[::-1][:count]
 
 
 class Checkpoints:
@@ -55,9 +29,9 @@ class Checkpoints:
         """Restore the last checkpoint, if there is one."""
         saved = from_first(self.accelerator, lambda: self._ours("step-*"))
         if not saved:
-            return Progress()
+            return Progress.start()
         last = self._path(max(int(path.name[5:]) for path in saved))
-        progress = Progress(**storage.read_record(last / PROGRESS))
+        progress = Progress.read(last / PROGRESS)
         if not self.is_over(progress):
             load_weights(self.stepper.network, last / WEIGHTS)
             if progress.step < self.stepper.steps:
@@ -78,7 +52,7 @@ class Checkpoints:
 
         def write() -> None:
             with storage.atomically(self._path(progress.step)) as draft:
-                storage.write_record(draft / PROGRESS, asdict(progress))
+                progress.write(draft / PROGRESS)
                 save_weights(self.stepper.network, draft / WEIGHTS)
                 if state:
                     save_file(state, draft / OPTIMIZER)
@@ -93,7 +67,7 @@ class Checkpoints:
             if (newest := best_weights(self.folder, progress.step)) in self._best(progress):
                 with storage.atomically(newest) as draft:
                     save_weights(self.stepper.network, draft)
-            storage.write_record(self._path(progress.step) / PROGRESS, asdict(progress))
+            progress.write(self._path(progress.step) / PROGRESS)
             self._prune(progress)
             if self.is_over(progress):
                 for name in (WEIGHTS, OPTIMIZER):
@@ -111,8 +85,8 @@ class Checkpoints:
         return {path for path in self.folder.glob(pattern) if OURS.fullmatch(path.name)}
 
     def _best(self, progress: Progress) -> list[Path]:
-        kept = progress.best(self.stepper.settings.keep_best)
-        return [best_weights(self.folder, entry["step"]) for entry in kept]
+        kept = progress.ranked(self.stepper.settings.keep_best)
+        return [best_weights(self.folder, entry.step) for entry in kept]
 
     def _path(self, step: int) -> Path:
         return self.folder / f"step-{step}"

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -17,8 +16,8 @@ from dialsumm.config.training import TrainSettings
 from dialsumm.data.batching import Step
 from dialsumm.errors import UserError
 from dialsumm.progress import progress_bar
-from dialsumm.training.checkpoints import Checkpoints, Progress
-from dialsumm.training.curves import extend_curves, start_curves
+from dialsumm.training.checkpoints import Checkpoints
+from dialsumm.training.curves import Loss, Progress, Validation, extend_curves, start_curves
 from dialsumm.training.distributed import stopping
 from dialsumm.training.stepping import Stepper
 
@@ -109,7 +108,7 @@ class _Loop:
         shown = ", ".join(f"{name} {score:.2f}" for name, score in scores.items())
         log.info("Validation at step %d: %s", step, shown)
         with stopping.deferred():
-            entry = {"step": step, "epoch": self.steps[step - 1].epoch, "scores": scores}
+            entry = Validation(step=step, epoch=self.steps[step - 1].epoch, scores=scores)
             self._record(self.progress.validations, entry)
             self.checkpoints.add_validation(self.progress)
 
@@ -124,13 +123,13 @@ class _Loop:
                     "or set train.precision=fp32, with another output_dir."
                 )
         if finite := list(filter(math.isfinite, recent)):
-            self._record(self.progress.losses, {"step": step, "loss": fmean(finite)})
+            self._record(self.progress.losses, Loss(step=step, loss=fmean(finite)))
             epoch = self.steps[step - 1].epoch
             self.bar.set_postfix(epoch=epoch, loss=f"{fmean(finite):.3f}", refresh=False)
         if len(finite) < len(recent):
             log.warning("Skipped %d steps with no finite loss.", len(recent) - len(finite))
 
-    def _record(self, curve: list[dict[str, Any]], entry: dict[str, Any]) -> None:
+    def _record[T: (Loss, Validation)](self, curve: list[T], entry: T) -> None:
         curve.append(entry)
         if self.stepper.accelerator.is_main_process:
             extend_curves(self.curves, entry)

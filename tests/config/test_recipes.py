@@ -137,8 +137,8 @@ def test_the_manual_has_every_key():
 @pytest.mark.parametrize("name", bundled_names())
 def test_every_bundled_recipe_runs(name, pretrained, tmp_path):
     recipe = load_recipe(name)
-    kind = "bertabs" if recipe.rewriter and recipe.model.pretrained else recipe.model.backbone
-    model = pretrained[recipe.data.language].get(kind)
+    kind = "bertabs" if recipe.rewriter else recipe.model.backbone
+    model = recipe.model.pretrained and pretrained[recipe.data.language][kind]
     data = {"en": "sample", "zh": "sample-zh"}[recipe.data.language]
     short = [f"data.name={data}", "data.max_train=6", "train.max_steps=2", "train.validate_every=2"]
     short += ["coref.resolver=structure"] if recipe.coref else []

@@ -12,7 +12,7 @@ from dialsumm.dialogue import SPEAKERS, Dialogue, Turn
 from dialsumm.io.formats import workbook
 from dialsumm.models.card import Card
 from dialsumm.systems import summarizer
-from dialsumm.systems.model import Extractive
+from dialsumm.systems.extractive import Lead3
 from dialsumm_eval import InputError, score
 
 
@@ -32,15 +32,15 @@ def test_a_summary_for_each_speaker_is_chunked_and_limited(monkeypatch):
     class Unedited:
         prepare = staticmethod(list)
 
-    held, summarize = [], Extractive.summarize
+    held, summarize = [], Lead3.summarize
 
     def counted(self, requests, **options):
         held.append(sum(len(str(dialogue)) for dialogue, _ in requests))
         return summarize(self, requests, **options)
 
-    monkeypatch.setattr(Extractive, "summarize", counted)
+    monkeypatch.setattr(Lead3, "summarize", counted)
     card = Card(model={"backbone": "lead3"}, roles=(SPEAKERS,))
-    model = summarizer.Summarizer([Extractive(card)], Unedited())
+    model = summarizer.Summarizer([Lead3(card)], Unedited())
     assert [each.role for each in model.stream(meeting(500), "all")] == meeting(500).speakers
     assert max(held) <= summarizer.CHUNK < sum(held)
 

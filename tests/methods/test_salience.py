@@ -21,7 +21,7 @@ from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.methods import salience
 from dialsumm.models.stock import generation_config
 from dialsumm.nn.packing import Packed
-from dialsumm.systems.model import restore
+from dialsumm.systems.saved import restore
 
 TOKENS = ["", ".", "Ann", " ann", " bus", " late", " is", " shop", " open"]
 WORDS = st.lists(st.integers(0, len(TOKENS) - 1), min_size=1, max_size=9)

@@ -22,7 +22,8 @@ from dialsumm.data.tokens import PROMPT
 from dialsumm.rewriting.coreference.ranker import MentionRanker
 from dialsumm.rewriting.coreference.trainable import TrainableRanker
 from dialsumm.rewriting.rewriter.encoders import BertEncoder
-from dialsumm.systems.model import Abstractive, restore
+from dialsumm.systems.abstractive import Abstractive
+from dialsumm.systems.saved import restore
 from dialsumm_eval import InputError, Scorer
 from dialsumm_eval.metrics.embedder import load_encoder
 

@@ -14,8 +14,9 @@ from dialsumm import UserError
 from dialsumm.data.splits import SAMPLE
 from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.runs.objective import MEAN, objectives
+from dialsumm.runs.records import Metrics
 from dialsumm.runs.reports.results import read_entries
-from dialsumm.runs.stages import evaluation
+from dialsumm.runs.stages import predicting
 from dialsumm.training.stepping import Stepper
 
 VALIDATION, TEST = (dialsumm.read(SAMPLE / "en" / f"{name}.jsonl")[:4] for name in ("val", "test"))
@@ -49,10 +50,10 @@ def test_a_run_on_the_validation_set_never_reads_a_test_dialogue(trained, tmp_pa
 def test_only_the_last_weights_validation_summaries_are_reused(
     trained, tmp_path, monkeypatch, best, passes
 ):
-    made, predict = [], evaluation.predict
-    monkeypatch.setattr(evaluation, "predict", lambda *given: made.append(given) or predict(*given))
+    made, predict = [], predicting.predict
+    monkeypatch.setattr(predicting, "predict", lambda *given: made.append(given) or predict(*given))
     monkeypatch.setattr(
-        evaluation, "validation_scores", lambda _: {"rouge1": float(len(made) == best)}
+        predicting, "validation_scores", lambda _: {"rouge1": float(len(made) == best)}
     )
     moving = "train.max_steps=2", "train.validate_every=1", "train.lr=1e-2"
     options = *BRIEF, *moving, "decode.beams=2", "tune.beams=1", "eval.split=validation"
@@ -98,7 +99,9 @@ def test_the_best_search_is_tested_saved_and_optimised(trained, tmp_path, cli):
         if number == 0:
             assert metrics["test"] == alone["test"] and " ".join(fixed) in printed
 
-    assert objectives(metrics)[MEAN] == max(fmean(each["scores"].values()) for each in tried)
+    assert objectives(Metrics(**metrics))[MEAN] == max(
+        fmean(each["scores"].values()) for each in tried
+    )
     assert rouge(model, VALIDATION) == pytest.approx(tried[0]["scores"])
     stock = json.loads((model / "generation_config.json").read_bytes())
     assert stock["min_new_tokens"] == tried[0]["decode"]["min_tokens"]

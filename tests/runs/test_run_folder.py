@@ -15,7 +15,7 @@ from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.runs.fingerprints import fingerprint
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.results import write_leaderboard
-from dialsumm.runs.stages import evaluation
+from dialsumm.runs.stages import predicting
 from dialsumm.sweep.ledger import Ledger, Trial
 from dialsumm.sweep.plan import plan_sweep
 from dialsumm_eval import InputError
@@ -120,7 +120,7 @@ def test_a_validated_run_outlasts_every_failure_on_its_way_to_the_test_set(cli, 
     with pytest.raises((SystemExit, InputError), match="typo"):
         cli(*onward, "eval.metrics=bertscore", "eval.bertscore_model=./typo")
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(evaluation.Outputs, "score", lambda *_: 1 / 0)
+        patch.setattr(predicting.Predictions, "score", lambda *_: 1 / 0)
         cli(*onward)
     assert [(run / name).read_bytes() for name in kept] == before
     assert "validation examples" in cli("train", *COMMANDS["salience"])
@@ -153,7 +153,7 @@ def test_a_deleted_model_is_exported_again(cli, stored, deleted):
 )
 def test_it_is_exported_as_it_was(bart, tmp_path, monkeypatch, options):
     scores = iter(range(100))  # the last search wins
-    monkeypatch.setattr(evaluation, "validation_scores", lambda _: {"rouge1": next(scores)})
+    monkeypatch.setattr(predicting, "validation_scores", lambda _: {"rouge1": next(scores)})
     name, *more = options.split()
     pretrained = bart if name.startswith("sample") else "null"
     tiny.train(name, pretrained, tmp_path, ONE_STEP, *more)

@@ -20,7 +20,7 @@ from dialsumm.cli import main
 from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.models.backbone import Backbone
 from dialsumm.runs.tracking import Tracker
-from dialsumm.systems.model import Abstractive
+from dialsumm.systems.abstractive import Abstractive
 from dialsumm.training.distributed.processes import from_first, start_accelerator
 from dialsumm_eval.metrics.embedder import Embedder
 

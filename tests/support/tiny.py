@@ -30,8 +30,8 @@ from dialsumm.data.splits import SAMPLE
 from dialsumm.models.card import Card
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.run import run_recipe
-from dialsumm.runs.stages.tasks import training_choices
-from dialsumm.systems.model import create
+from dialsumm.systems.abstractive import Abstractive
+from dialsumm.systems.tokenizing import training_choices
 
 ROOT = Path(__file__).parents[2]
 STORED = ROOT / "tests" / "stored" / "format-1"  # runs that a release wrote
@@ -138,7 +138,7 @@ def network(pretrained=None, backbone="bart", dropout=None, dialogues=ENGLISH, *
     model = {"backbone": backbone, "pretrained": pretrained and str(pretrained), "dropout": dropout}
     if backbone in SIZES:
         sections[backbone] = SIZES[backbone] | sections.get(backbone, {})
-    return create(Card(model=model, **sections), dialogues).network.eval()
+    return Abstractive.create(Card(model=model, **sections), dialogues).network.eval()
 
 
 def examples(network, dialogues):

@@ -8,7 +8,7 @@ import pytest
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.systems.model import restore
+from dialsumm.systems.saved import restore
 
 RUN = tiny.STORED / "rac"
 DIALOGUE = str(tiny.ENGLISH[0])

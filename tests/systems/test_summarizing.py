@@ -12,7 +12,9 @@ from transformers import AutoModelForSeq2SeqLM
 import dialsumm
 import tiny
 from dialsumm import UserError
-from dialsumm.systems.model import Abstractive, Summary, restore
+from dialsumm.systems.abstractive import Abstractive
+from dialsumm.systems.base import Summary
+from dialsumm.systems.saved import restore
 
 OVERFIT = [
     *("train.max_steps=150", "train.validate_every=150", "train.lr=5e-3"),

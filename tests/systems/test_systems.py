@@ -7,7 +7,7 @@ import dialsumm
 import tiny
 from dialsumm.decoding.protocol import Move, Survivors
 from dialsumm.models import BACKBONES
-from dialsumm.systems.model import restore
+from dialsumm.systems.saved import restore
 
 SYSTEMS = [
     f"{name}{method}" for name in ("pgn", "bertabs", "bart") for method in ("", "-both", "-rac")

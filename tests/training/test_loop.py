@@ -16,7 +16,7 @@ from safetensors.torch import load_file
 import tiny
 from dialsumm import UserError
 from dialsumm.models.backbone import Backbone
-from dialsumm.runs.stages import evaluation
+from dialsumm.runs.stages import predicting
 from tiny import contents
 
 EVERY_STEP = ["train.log_every=1", "train.checkpoint_minutes=0"]
@@ -136,7 +136,7 @@ def test_another_recipe_may_not_overwrite_a_run(bart, tmp_path, change, message)
 
 def test_a_failure_in_scoring_is_mended_without_training_again(bart, tmp_path, from_step):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(evaluation, "describe", lambda *_: 1 / 0)
+        patch.setattr(predicting, "describe", lambda *_: 1 / 0)
         tiny.train("sample/bart", bart, tmp_path, "train.max_steps=2")
     from_step(1, lambda _: pytest.fail("trained again"))
     tiny.train("sample/bart", bart, tmp_path, "train.max_steps=2", "eval.metrics=bleu")
@@ -172,7 +172,7 @@ def test_a_metric_that_cannot_load_fails_first_and_leaves_the_folder_free(
 
 def test_the_best_model_is_kept_and_the_best_three_are_averaged(bart, tmp_path, monkeypatch):
     scores = iter([10, 40, 20, 30, 5])
-    monkeypatch.setattr(evaluation, "validation_scores", lambda _: {"rouge1": next(scores)})
+    monkeypatch.setattr(predicting, "validation_scores", lambda _: {"rouge1": next(scores)})
     options = "train.max_steps=50 train.validate_every=10 train.keep_best=3 train.lr=1e-2"
     tiny.train("sample/bart", bart, tmp_path, *options.split(), "train.batch_size=2")
 

@@ -7,7 +7,7 @@ import torch
 from safetensors.torch import load_file
 
 import tiny
-from dialsumm.runs.stages import evaluation
+from dialsumm.runs.stages import predicting
 from dialsumm.training.checkpoints import Checkpoints
 
 OPTIONS = "train.max_steps=20 train.validate_every=2 train.batch_size=2 train.patience=2"
@@ -20,7 +20,7 @@ def train(bart, monkeypatch):
 
     def run(folder, scores):
         left = list(scores)
-        monkeypatch.setattr(evaluation, "validation_scores", lambda _: {"rouge1": left.pop(0)})
+        monkeypatch.setattr(predicting, "validation_scores", lambda _: {"rouge1": left.pop(0)})
         tiny.train("sample/bart", bart, folder, *OPTIONS.split(), "data.max_eval=1")
         return tiny.metrics(folder)["training"][0]
 

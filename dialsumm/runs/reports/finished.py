@@ -5,103 +5,26 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, partial
 from statistics import fmean
-from typing import Any, Self
+from typing import Any
 
-from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, ValidationError, model_validator
-
-from dialsumm import storage
 from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
-from dialsumm.runs.example_file import FILE, ExampleFile
 from dialsumm.runs.fingerprints import digest
-from dialsumm.runs.folder import INCIDENTAL, RunFolder, scored_split
+from dialsumm.runs.folder import INCIDENTAL, RunFolder
 from dialsumm.runs.objective import MEAN, objectives
-from dialsumm.runs.record import RunRecord
-from dialsumm_eval import InputError, Report
+from dialsumm.runs.records import Details, ExampleFile, Renaming, RunRecord, Training
+from dialsumm_eval import InputError, Report, leaderboard
 from dialsumm_eval.common.errors import first_line
-from dialsumm_eval.leaderboard import Entry, Texts, Training
+from dialsumm_eval.leaderboard import Entry, ShownExample, Texts
 from dialsumm_eval.leaderboard.entries import Checkpoint
 
 log = logging.getLogger(__name__)
 
+REPORTED = {"count", "test_set", "dialogues", "signatures", "intervals", "breakdowns"}
 METHODS = "rac", "both", "iur", "coref", "salience"
 NO_SETTINGS = INCIDENTAL | {"name", "seed", "eval"}
 
 _UNKNOWN = RunRecord(data={}, starts=[])
-
-Scores = dict[str, FiniteFloat]
-
-
-class _Group(BaseModel):
-    count: int
-    scores: Scores
-
-
-class _Renamed(BaseModel):
-    count: int
-    change: Scores = {}
-    p_value: Scores = {}
-    mean_absolute_change: Scores = {}
-
-    def __str__(self) -> str:
-        if not self.count:
-            return "no speaker has a name that can be changed"
-        change, size = self.change["rouge1"], self.mean_absolute_change["rouge1"]
-        return (
-            f"ROUGE-1 {change:+.2f} (p={self.p_value['rouge1']:.3f}) on {self.count} examples, "
-            f"which move by {size:.2f} on average"
-        )
-
-
-class _Details(BaseModel):
-    count: int
-    test_set: str
-    dialogues: str
-    signatures: dict[str, str]
-    intervals: dict[str, tuple[FiniteFloat, FiniteFloat]]
-    breakdowns: dict[str, dict[str, _Group]]
-    checkpoint_scores: list[Scores]
-    overlap: int | None = None  # format 1 did not count it
-    renamed: _Renamed | None = None
-
-
-class _Validation(BaseModel):
-    step: int
-    epoch: int
-    scores: Scores
-
-
-class _Search(BaseModel):
-    decode: dict[str, Any]
-    scores: Scores
-
-
-class _Model(BaseModel):
-    roles: list[str]
-    step: int
-    seconds: FiniteFloat
-    validations: list[_Validation]
-    best: list[_Validation] = []
-    tuning: list[_Search] = []
-
-
-class _Metrics(BaseModel):
-    """The parts of metrics.json that are shown. Damage is met here, not halfway through a page."""
-
-    scores: dict[str, Scores] = Field(
-        min_length=1, validation_alias=AliasChoices("test", "validation")
-    )
-    details: dict[str, _Details]
-    training: list[_Model]
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        for role, scores in self.scores.items():
-            breakdowns = self.details[role].breakdowns.values()
-            groups = (group.scores for each in breakdowns for group in each.values())
-            if not scores or any(each.keys() != scores.keys() for each in groups):
-                raise ValueError(f"scores of {role} are missing")
-        return self
 
 
 class FinishedRun:
@@ -119,14 +42,13 @@ class FinishedRun:
         self.settings = _settings(recipe)
         used = (f"{each.processes} × {each.hardware}" for each in self.record.starts)
         self.hardware = " and ".join(dict.fromkeys(each.removeprefix("1 × ") for each in used))
-        metrics = storage.read_record(folder.metrics)
-        self.split = scored_split(metrics)
+        self.metrics = folder.read_metrics()
+        self.split = self.metrics.split
         try:
-            self.metrics = _Metrics.model_validate(metrics)
-            self.objective = objectives(self.metrics.model_dump(include={"training"})).get(MEAN)
+            self.objective = objectives(self.metrics).get(MEAN)
             self.entries = list(map(self._entry, self.metrics.scores))
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise UserError(f"{folder.metrics} is damaged ({_gist(error)}).") from error
+        except (LookupError, ValueError) as error:  # a score is missing from one of its lists
+            raise UserError(f"{folder.metrics} is damaged ({first_line(error)}).") from error
 
     @property
     def validation(self) -> tuple[str, str]:
@@ -142,14 +64,14 @@ class FinishedRun:
                 yield f"Chosen on validation ({', '.join(model.roles)}): {chosen}"
         for role, details in self.metrics.details.items():
             if details.renamed:
-                yield f"With the speakers renamed ({role}): {details.renamed}"
+                yield f"With the speakers renamed ({role}): {_in_words(details.renamed)}"
 
     def _entry(self, role: str) -> Entry:
         recipe, details = self.recipe, self.metrics.details[role]
-        [model] = [each for each in self.metrics.training if role in each.roles]
+        model = self.metrics.training_of(role)
         network = recipe.system, recipe.model.backbone, recipe.model.pretrained
         return Entry(
-            **details.model_dump(exclude={"checkpoint_scores", "overlap", "renamed"}),
+            **details.model_dump(include=REPORTED),
             overlap=details.overlap if model.step else None,
             system=recipe.name,
             source=self.name,
@@ -165,18 +87,21 @@ class FinishedRun:
             search=self._search(model),
             family=repr((*network, recipe.data.max_train, self.record.data.get("train"))),
             additions=[name for name in METHODS if getattr(recipe, name)],
-            training=Training(
-                *(model.step, model.seconds, self.hardware, len(model.roles)),
-                *(self._curve, self.validation),
-            ),
+            training=self._cost(model),
         )
 
-    def _search(self, model: _Model) -> dict[str, Any]:
+    def _cost(self, model: Training) -> leaderboard.Training:
+        return leaderboard.Training(
+            sum(stage.step for stage in model.stages),
+            sum(stage.seconds for stage in model.stages),
+            *(self.hardware, len(model.roles), self._curve, self.validation),
+        )
+
+    def _search(self, model: Training) -> dict[str, Any]:
         used = self.recipe.decode.model_dump(exclude={"batch_tokens"})
         if self.record.starts:
             used["precision"] = self.record.starts[-1].decode_precision
-        used |= model.tuning[0].decode if model.tuning else {}
-        return {f"decode.{key}": value for key, value in used.items()}
+        return {f"decode.{key}": value for key, value in (used | model.search).items()}
 
     @cached_property
     def _curve(self) -> list[Checkpoint]:
@@ -188,10 +113,11 @@ class FinishedRun:
                 fmean(each.scores["rouge1"] for each in together),
             )
             for together in zip(*(each.validations for each in self.metrics.training), strict=False)
+            if "rouge1" in together[0].scores  # a system may validate by scores of its own
         ]
 
-    def _report(self, role: str, details: _Details) -> Report | None:
-        path = self.folder.predictions / f"{self.split}.{role}.report.json"
+    def _report(self, role: str, details: Details) -> Report | None:
+        path = self.folder.report(self.split, role)
         if not path.exists():
             return None
         try:
@@ -213,7 +139,7 @@ class FinishedRun:
                 summaries = path.read_bytes().decode().split("\n")[:-1]
         except (OSError, ValueError) as error:
             self.note(f"{path} is damaged ({first_line(error)}).")
-        examples = self._stored.examples(role) if self._stored else []
+        examples = list(shown_examples(self._stored, role)) if self._stored else []
         if {len(summaries), len(examples)} <= {0, count}:
             return Texts(summaries, examples)
         self.note(f"{path.parent} lacks some of its {count} {role} examples, so none is shown.")
@@ -221,7 +147,7 @@ class FinishedRun:
 
     @cached_property
     def _stored(self) -> ExampleFile | None:
-        path = self.folder.predictions / FILE
+        path = self.folder.examples
         try:
             return ExampleFile.read(path) if path.exists() else None
         except UserError as error:
@@ -259,8 +185,18 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     }
 
 
-def _gist(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return first_line(error)
-    first = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+def _in_words(renamed: Renaming) -> str:
+    if not renamed.count:
+        return "no speaker has a name that can be changed"
+    change, size = renamed.change["rouge1"], renamed.mean_absolute_change["rouge1"]
+    return (
+        f"ROUGE-1 {change:+.2f} (p={renamed.p_value['rouge1']:.3f}) on {renamed.count} examples, "
+        f"which move by {size:.2f} on average"
+    )
+
+
+def shown_examples(stored: ExampleFile, entry: str) -> Iterator[ShownExample]:
+    for number, role in stored.order.get(entry, []):
+        each = stored.dialogues[number]
+        shown = each.summaries[role], each.turns, each.rewritten, each.weights
+        yield ShownExample(each.id, *shown, speaker=role * (role != entry))

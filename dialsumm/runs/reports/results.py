@@ -79,9 +79,9 @@ def describe_run(folder: RunFolder) -> str:
         return "\n".join(
             [leaderboard.render_text(leaderboard.arrange(run.entries)), *run.remarks()]
         )
-    metrics, rows = storage.read_record(folder.metrics), []
-    for kind, scores in metrics[recipe.eval.split].items():
-        for system, each in (("rewriter", scores), ("unchanged", metrics["unchanged"][kind])):
+    metrics, rows = folder.read_metrics(), []
+    for kind, scores in metrics.scores.items():
+        for system, each in (("rewriter", scores), ("unchanged", metrics.unchanged[kind])):
             rows.append([f"{system} ({kind})", *(f"{score:.2f}" for score in each.values())])
     return table([["", *scores], *rows])
 

@@ -23,7 +23,6 @@ from dialsumm.rewriting.rewriter.model import Rewriter, find_rewriter
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.stages.rewriter_job import RewriterJob
-from dialsumm.runs.tracking import Tracker
 from dialsumm.training.distributed.processes import from_first, map_shared
 
 log = logging.getLogger(__name__)
@@ -57,7 +56,7 @@ def edit_splits(
     for split, dialogues in splits.items():
         edits = editor.edits(dialogues, run)
         inputs[split], counts[split] = list(map(edited, dialogues, edits)), _count(edits)
-    if extra := editor.extra_edits(splits["train"], run):
+    if extra := editor.extra_edits(splits.get("train", []), run):
         copies = zip(splits["train"], extra, strict=True)
         inputs["train"] += [edited(dialogue, edits) for dialogue, edits in copies if any(edits)]
         counts["copies"] = _count(list(filter(any, extra)))
@@ -85,7 +84,7 @@ def _train_once(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: 
         if from_first(accelerator, lambda: _is_whole(shared)):
             from_first(accelerator, lambda: storage.copy_folder(shared, model))
         else:
-            RewriterJob(own, RunFolder(home), dialogues).train(accelerator, Tracker())
+            RewriterJob(accelerator, own, RunFolder(home), dialogues).train()
             from_first(accelerator, lambda: storage.copy_folder(model, shared))
 
 

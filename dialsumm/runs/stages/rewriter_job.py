@@ -2,9 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict
-from functools import partial
-from typing import Any
 
 from accelerate import Accelerator
 from accelerate.utils import set_seed
@@ -12,10 +9,8 @@ from accelerate.utils import set_seed
 from dialsumm import hardware, storage
 from dialsumm.config.recipe import Recipe
 from dialsumm.config.rewriting import RewriterSettings
-from dialsumm.data.batching import plan_steps
 from dialsumm.data.splits import Splits, load_splits
 from dialsumm.errors import UserError
-from dialsumm.nn.weights import load_weights
 from dialsumm.rewriting.edits import Edit, splice
 from dialsumm.rewriting.english.usage import Usage
 from dialsumm.rewriting.pairs.published import SOURCES, PairSplits, load_pairs
@@ -23,30 +18,35 @@ from dialsumm.rewriting.pairs.reductions import make_pairs
 from dialsumm.rewriting.rewriter import scores
 from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.rewriting.rewriter.model import Rewriter
-from dialsumm.rewriting.rewriter.network import EncodedGrid
 from dialsumm.runs.fingerprints import Fingerprints, TrainingSet
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.objective import REWRITER_SCORES
-from dialsumm.runs.tracking import Tracker
-from dialsumm.training.checkpoints import best_weights
-from dialsumm.training.distributed.processes import from_first, map_shared
-from dialsumm.training.distributed.strategies import make_stepper
-from dialsumm.training.loop import train
+from dialsumm.runs.records import Metrics, Training
+from dialsumm.runs.stages.job import Job
+from dialsumm.systems.base import Choices, TrainingStage
+from dialsumm.training.distributed.processes import from_first
+from dialsumm_eval.common.sharing import Share
 
 log = logging.getLogger(__name__)
 
 
-class RewriterJob:
-    accelerator: Accelerator
+class RewriterJob(Job):
     rewriter: Rewriter
-    training: dict[str, Any]
+    training: Training
     outputs: list[str]
     overlap: dict[str, int]
 
-    def __init__(self, recipe: Recipe, folder: RunFolder, dialogues: Splits | None = None) -> None:
+    def __init__(
+        self,
+        accelerator: Accelerator,
+        recipe: Recipe,
+        folder: RunFolder,
+        dialogues: Splits | None = None,
+    ) -> None:
         """Pairs are read from a set of them, or else made from the recipe's dialogues or these."""
+        super().__init__(accelerator, recipe, folder)
         assert recipe.rewriter
-        self.recipe, self.folder, self.settings = recipe, folder, recipe.rewriter
+        self.settings = recipe.rewriter
         if self.settings.agreement is None:
             made = recipe.data.name not in SOURCES
             self.settings = self.settings.model_copy(update={"agreement": made})
@@ -56,39 +56,37 @@ class RewriterJob:
             self.pairs = _made_from(dialogues or load_splits(recipe.data), self.settings)
         self.hashes = Fingerprints.of(self.pairs)
 
-    def work(self, accelerator: Accelerator, tracker: Tracker) -> None:
+    def work(self) -> None:
         self.overlap = TrainingSet(self.pairs["train"]).overlaps(self.pairs, "pairs")
-        self.train(accelerator, tracker)
-        self.outputs = self._rewrite(self.pairs[self.recipe.eval.split])
+        self.train()
+        self.outputs = self._rewrite(self.pairs[self.split])
 
-    def train(self, accelerator: Accelerator, tracker: Tracker) -> None:
+    def train(self) -> None:
         """On all processes. The first saves the rewriter."""
-        self.accelerator, validation = accelerator, self.pairs["validation"]
-        self.rewriter = rewriter = self._create()
-        self._fit(tracker)
+        stage, validation = self._create(), self.pairs["validation"]
+        self.training = self.fit(stage, [], self._validate)
+        self.load_best(stage, self.training)
 
         found = self._edits(validation)
-        rewriter.threshold = scores.lowest_threshold(validation, found, self.settings.min_precision)
-        if rewriter.threshold == scores.NEVER:
+        threshold = scores.lowest_threshold(validation, found, self.settings.min_precision)
+        if threshold == scores.NEVER:
             log.warning(
                 "The rewriter will edit nothing: it was not reliable on its %d validation pairs. "
                 "It needs more dialogues, or more epochs.",
                 len(validation),
             )
-        from_first(accelerator, lambda: rewriter.save(self.folder.path / "model"))
+        self.training.threshold = threshold
+        self._export(threshold)
 
-    def export_again(self, accelerator: Accelerator, roles: list[str]) -> None:
-        """A finished run's rewriter, with the weights and the threshold that it was scored with."""
-        rewriter, record = self._create(), self.folder.training(roles)
-        best = best_weights(self.folder.path / "checkpoints", record["best"][0]["step"])
-        load_weights(rewriter.network, best)
-        rewriter.threshold = record["threshold"]
-        from_first(accelerator, lambda: rewriter.save(self.folder.path / "model"))
+    def export_again(self, roles: list[str]) -> None:
+        [training] = self.folder.read_metrics().training
+        assert training.threshold is not None
+        self.load_best(self._create(), training)
+        self._export(training.threshold)
 
-    def score(self) -> dict[str, Any]:
-        """On the first process."""
+    def score(self) -> Metrics:
         lines = (" ".join(text.split()) + "\n" for text in self.outputs)
-        split = self.recipe.eval.split
+        split = self.split
         storage.write_text(self.folder.predictions / f"{split}.txt", "".join(lines))
         tested, unchanged = {}, {}
         for kind in dict.fromkeys(pair.kind for pair in self.pairs[split]):
@@ -96,50 +94,35 @@ class RewriterJob:
             pairs, outputs = zip(*(each for each in both if each[0].kind == kind), strict=True)
             tested[kind] = scores.score(pairs, outputs)
             unchanged[kind] = scores.score(pairs, [pair.turn.text for pair in pairs])
-        training = [{**self.training, "threshold": self.rewriter.threshold}]
-        return {
-            split: tested,
-            "unchanged": unchanged,
-            "overlap": self.overlap,
-            "training": training,
-        }
+        found = {split: tested, "unchanged": unchanged, "overlap": self.overlap}
+        return Metrics.model_validate(found | {"training": [self.training]})
 
-    def _create(self) -> Rewriter:
+    def _create(self) -> TrainingStage:
         set_seed(self.recipe.seed)
         model = self.recipe.model.pretrained, self.recipe.model.dropout
-        return Rewriter.create(self.settings, self.pairs["train"], *model)
+        self.rewriter = Rewriter.create(self.settings, self.pairs["train"], *model)
+        network = self.rewriter.network
+        new = set(network.parameters()) - set(network.encoder.parameters())
+        return TrainingStage(network, self._examples, self.recipe.train, new_weights=new)
 
-    def _fit(self, tracker: Tracker) -> None:
-        recipe, network, pairs = self.recipe, self.rewriter.network, self.pairs["train"]
-
-        def encode(share: Sequence[Pair]) -> list[list[EncodedGrid]]:
-            return [list(self.rewriter.examples([pair])) for pair in share]
-
-        choices = list(filter(None, map_shared(self.accelerator, encode, pairs)))
-        if not choices:
+    def _examples(self, share: Share) -> tuple[Choices, dict[str, int]]:
+        pairs = self.pairs["train"]
+        found = share(lambda some: [list(self.rewriter.examples([pair])) for pair in some], pairs)
+        if not (choices := list(filter(None, found))):
             raise UserError(
                 f"None of the {len(pairs)} training pairs can be reached by copying from its "
                 "context, within rewriter.context_words and rewriter.turn_words."
             )
-        steps = plan_steps(choices, recipe.train, recipe.seed)
-        log.info(
-            "Rewriter: %d of %d pairs are usable, %d steps.", len(choices), len(pairs), len(steps)
-        )
+        log.info("Rewriter: %d of %d pairs are usable.", len(choices), len(pairs))
+        return choices, {"pairs": len(pairs)}
 
-        def validate() -> dict[str, float]:
-            found = scores.score(self.pairs["validation"], self._rewrite(self.pairs["validation"]))
-            return {name: found[name] for name in REWRITER_SCORES}
+    def _validate(self) -> dict[str, float]:
+        found = scores.score(self.pairs["validation"], self._rewrite(self.pairs["validation"]))
+        return {name: found[name] for name in REWRITER_SCORES}
 
-        new = set(network.parameters()) - set(network.encoder.parameters())
-        stepper = make_stepper(
-            self.accelerator, network, recipe.train, len(steps), recipe.seed, new
-        )
-        checkpoints, curves = self.folder.path / "checkpoints", self.folder.path / "curves.jsonl"
-        observe = partial(tracker.observe, "")
-        progress = train(stepper, steps, validate, checkpoints, curves, observe)
-        load_weights(network, best_weights(checkpoints, progress.best(1)[0]["step"]))
-        counts = {"pairs": len(pairs), "examples": len(choices)}
-        self.training = {**counts, "best": progress.best(1), **asdict(progress)}
+    def _export(self, threshold: float) -> None:
+        self.rewriter.threshold = threshold
+        from_first(self.accelerator, lambda: self.rewriter.save(self.folder.path / "model"))
 
     def _edits(self, pairs: Sequence[Pair]) -> list[list[Edit]]:
         device = self.accelerator.device
@@ -148,7 +131,7 @@ class RewriterJob:
         def work(share: Sequence[Pair]) -> list[list[Edit]]:
             return self.rewriter.edit_grids([pair.grid(self.settings) for pair in share], precision)
 
-        return map_shared(self.accelerator, work, pairs)
+        return self.share(work, pairs)
 
     def _rewrite(self, pairs: Sequence[Pair]) -> list[str]:
         least = self.rewriter.threshold

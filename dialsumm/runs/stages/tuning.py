@@ -6,29 +6,29 @@ from statistics import fmean
 from typing import Any
 
 from dialsumm.config.decoding import TuneSettings
-from dialsumm.systems.model import Abstractive
+from dialsumm.runs.records import Search
+from dialsumm.systems.base import System
+from dialsumm.training.curves import Scores
 
 log = logging.getLogger(__name__)
 
-Scores = dict[str, float]
-
 
 def tune_search(
-    model: Abstractive, tune: TuneSettings, validate: Callable[[], Scores], known: Scores
-) -> list[dict[str, Any]]:
-    """Leave the model with the best search, and return all that were tried, best first.
+    system: System, tune: TuneSettings, validate: Callable[[], Scores], known: Scores
+) -> list[Search]:
+    """Leave the system with the best search, and return all that were tried, best first.
 
-    The model's present search always takes part. `known` is what `validate` gave for it.
+    The system's present search always takes part. `known` is what `validate` gave for it.
     """
-    present = model.card.decode.model_dump(include=set(tune.grid[0]))
-    tried: list[dict[str, Any]] = []
+    present = system.card.decode.model_dump(include=set(tune.grid[0]))
+    tried: list[Search] = []
     for changes in [present, *(each for each in tune.grid if each != present)]:
-        model.search_with(changes)
+        system.search_with(changes)
         scores = known if changes == present else validate()
         log.info("Validation with %s: %s", _listed(changes, "g"), _listed(scores, ".2f"))
-        tried.append({"decode": changes, "scores": scores})
-    tried.sort(key=lambda entry: -fmean(entry["scores"].values()))
-    model.search_with(tried[0]["decode"])
+        tried.append(Search(decode=changes, scores=scores))
+    tried.sort(key=lambda entry: -fmean(entry.scores.values()))
+    system.search_with(tried[0].decode)
     return tried
 
 

@@ -11,9 +11,10 @@ from scipy.stats import binomtest
 
 import tiny
 from dialsumm.data.tokens import FIRST_TURN
-from dialsumm.runs.example_file import FILE, ExampleFile
+from dialsumm.runs.records import ExampleFile
+from dialsumm.runs.reports.finished import shown_examples
 from dialsumm.runs.stages.examples import collect_examples
-from dialsumm.systems.model import Abstractive
+from dialsumm.systems.abstractive import Abstractive
 from dialsumm.training.distributed.processes import start_accelerator
 
 TEST = tiny.SAMPLE / "en" / "test.jsonl"
@@ -32,9 +33,9 @@ def test_the_stored_weights_are_those_that_scale_the_states(pretrained, tmp_path
     inputs += dialogues[1:]
     model, roles = Abstractive(network), ["user", "agent"]
     stored = collect_examples(start_accelerator("fp32"), model, roles, dialogues, inputs)
-    (tmp_path / FILE).write_text(stored.model_dump_json(), "utf-8")
+    stored.write(path := tmp_path / "examples.json")
 
-    *examples, empty = ExampleFile.read(tmp_path / FILE).examples("agent")
+    *examples, empty = shown_examples(ExampleFile.read(path), "agent")
     assert [each.rewritten for each in examples] == [{1: "Other words."}, {}, {}]
     assert examples[0].turns[1][1] == dialogues[0].turns[1].text
     assert empty.weights == {"user": [], "agent": []}

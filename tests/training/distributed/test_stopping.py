@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import cluster_worker
-from dialsumm.runs.stages import evaluation
+from dialsumm.runs.stages import predicting
 from run_files import curves, weights
 from short_runs import arguments
 
@@ -15,7 +15,7 @@ def test_a_signal_in_validation_stops_at_once_and_loses_no_step(
     whole, run = tmp_path / "whole", tmp_path / "run"
     cli("train", *arguments("unclipped", pretrained, whole))
     command = ["train", *arguments("unclipped", pretrained, run)]
-    scores, turns = evaluation.validation_scores, iter([True, False, True, False])
+    scores, turns = predicting.validation_scores, iter([True, False, True, False])
 
     def interrupted(outputs):
         if next(turns):
@@ -23,7 +23,7 @@ def test_a_signal_in_validation_stops_at_once_and_loses_no_step(
             pytest.fail("validation went on")
         return scores(outputs)
 
-    monkeypatch.setattr(evaluation, "validation_scores", interrupted)
+    monkeypatch.setattr(predicting, "validation_scores", interrupted)
     for step in (3, 4):
         with pytest.raises(SystemExit, match="143"):
             cli(*command)

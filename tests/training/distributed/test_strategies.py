@@ -13,7 +13,7 @@ from transformers import BartForConditionalGeneration
 
 import cluster_worker
 import tiny
-from dialsumm.systems.model import restore
+from dialsumm.systems.saved import restore
 from run_files import curves, starts, weights
 from short_runs import NEURAL, arguments
 

@@ -32,8 +32,7 @@ def training_choices(
             "Cut to fit: %d of %d training dialogues (at %d tokens), %d of %d summaries (at %d).",
             *(cut, len(tasks), card.max_source_tokens, long, sum(len(x) for _, x in tasks), limit),
         )
-    counts = {"examples": len(tasks), "cut_dialogues": cut, "cut_references": long}
-    return [each.examples for each in found], counts
+    return [each.examples for each in found], {"cut_dialogues": cut, "cut_references": long}
 
 
 class _Tokenized(NamedTuple):

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from accelerate import Accelerator
 
@@ -16,7 +15,8 @@ from dialsumm.dialogue import Dialogue
 from dialsumm.progress import progress_bar
 from dialsumm.runs.fingerprints import TrainingSet, fingerprint
 from dialsumm.runs.objective import SUMMARIZER_SCORES
-from dialsumm.systems.model import Model, Summary
+from dialsumm.runs.records import Details
+from dialsumm.systems.base import Summary, System
 from dialsumm.training.distributed.processes import map_shared
 from dialsumm_eval import Report, Scorer
 
@@ -24,8 +24,8 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outputs:
-    """One model's summaries for one entry of `data.roles`."""
+class Predictions:
+    """One system's summaries for one entry of `data.roles`."""
 
     tasks: list[Task]
     summaries: list[Summary]
@@ -40,13 +40,14 @@ class Outputs:
 
 def predict(
     accelerator: Accelerator,
-    model: Model,
+    system: System,
+    roles: Sequence[str],
     dialogues: Sequence[Dialogue],
     inputs: Sequence[Dialogue],
     title: str,
-) -> dict[str, Outputs]:
-    """For each of the model's roles. It reads `inputs`: the dialogues, after any rewriting."""
-    frozen, roles = model.frozen(accelerator.device), model.card.roles
+) -> dict[str, Predictions]:
+    """For each of the roles. It reads `inputs`: the dialogues, after any rewriting."""
+    frozen = system.frozen(accelerator.device)
 
     def summarize(share: Sequence[Dialogue]) -> list[dict[str, Summary]]:
         """For each dialogue, its summaries by role."""
@@ -59,14 +60,14 @@ def predict(
     found = dict(zip(map(id, dialogues), map_shared(accelerator, summarize, inputs), strict=True))
     by_entry = {entry: tasks_for(dialogues, entry) for entry in roles}
     return {
-        entry: Outputs(tasks, [found[id(dialogue)][role] for dialogue, role in tasks])
+        entry: Predictions(tasks, [found[id(dialogue)][role] for dialogue, role in tasks])
         for entry, tasks in by_entry.items()
     }
 
 
-def validation_scores(outputs: Mapping[str, Outputs]) -> dict[str, float]:
+def validation_scores(predictions: Mapping[str, Predictions]) -> dict[str, float]:
     """ROUGE, as the mean over roles."""
-    scores = mean_scores([each.score(Scorer(["rouge"])) for each in outputs.values()])
+    scores = mean_scores([each.score(Scorer(["rouge"])) for each in predictions.values()])
     return {name: scores[name] for name in SUMMARIZER_SCORES}
 
 
@@ -74,13 +75,13 @@ def mean_scores(reports: Sequence[Report]) -> dict[str, float]:
     return {name: fmean(each.scores[name] for each in reports) for name in reports[0].scores}
 
 
-def store_predictions(folder: Path, split: str, outputs: Mapping[str, Outputs]) -> None:
-    for entry, each in outputs.items():
+def store_predictions(folder: Path, split: str, predictions: Mapping[str, Predictions]) -> None:
+    for entry, each in predictions.items():
         lines = (f"{summary.text}\n" for summary in each.summaries)
         storage.write_text(folder / f"{split}.{entry}.txt", "".join(lines))
     records = (
         {"id": task.dialogue.id, "role": task.role, "summary": summary.text}
-        for each in outputs.values()
+        for each in predictions.values()
         for task, summary in zip(each.tasks, each.summaries, strict=True)
     )
     lines = (json.dumps(record, ensure_ascii=False) + "\n" for record in records)
@@ -88,22 +89,22 @@ def store_predictions(folder: Path, split: str, outputs: Mapping[str, Outputs]) 
 
 
 def describe(
-    entry: str, outputs: Outputs, reports: Sequence[Report], seen: TrainingSet
-) -> dict[str, Any]:
-    """The best checkpoint's report, each kept checkpoint's scores, and what was cut."""
-    cut = sum(summary.cut for summary in outputs.summaries)
-    too_long = sum(summary.too_long for summary in outputs.summaries)
+    entry: str, predictions: Predictions, reports: Sequence[Report], seen: TrainingSet | None
+) -> Details:
+    cut = sum(summary.cut for summary in predictions.summaries)
+    too_long = sum(summary.too_long for summary in predictions.summaries)
     if too_long or cut:
         log.warning(
             "Of %d %s examples, %d dialogues were cut at data.max_source_tokens and "
             "%d summaries at decode.max_tokens.",
-            *(len(outputs.tasks), entry, too_long, cut),
+            *(len(predictions.tasks), entry, too_long, cut),
         )
-    dialogues = [task.dialogue for task in outputs.tasks]
-    return reports[0].to_dict() | {
-        "dialogues": fingerprint(dialogues),
-        "overlap": seen.overlap(dialogues),
-        "checkpoint_scores": [report.scores for report in reports],
-        "cut_dialogues": too_long,
-        "cut_summaries": cut,
-    }
+    dialogues = [task.dialogue for task in predictions.tasks]
+    return Details(
+        **reports[0].to_dict(),
+        dialogues=fingerprint(dialogues),
+        overlap=seen.overlap(dialogues) if seen else None,
+        checkpoint_scores=[report.scores for report in reports],
+        cut_dialogues=too_long,
+        cut_summaries=cut,
+    )

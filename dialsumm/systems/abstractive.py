@@ -1,122 +1,88 @@
-"""Systems that summarize dialogues: a trained network, or a rule that picks turns."""
+"""A backbone that writes summaries, trained by teacher forcing and decoded by beam search."""
 
-import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import torch
 
 from dialsumm import hardware
-from dialsumm.config.decoding import FOREIGN
-from dialsumm.config.recipe import change_decoding
+from dialsumm.config.recipe import Recipe
 from dialsumm.data.batching import by_length
 from dialsumm.data.splits import SAMPLE
-from dialsumm.data.tokens import Example, Source
+from dialsumm.data.tokens import FIRST_TURN, Example, Source
 from dialsumm.decoding.search import beam_search
 from dialsumm.decoding.workers import side_by_side, worker_count
 from dialsumm.dialogue import FINAL, Dialogue, Turn
 from dialsumm.errors import UserError
 from dialsumm.io import read
+from dialsumm.methods.rac import turn_weights
 from dialsumm.models import BACKBONES, BackboneModule
 from dialsumm.models.backbone import Backbone
-from dialsumm.models.card import CARD_FILE, Card
-from dialsumm.models.stock import task_prefix
+from dialsumm.models.card import Card
+from dialsumm.models.transformer import Transformer
 from dialsumm.nn.freezing import freeze
-from dialsumm.systems.extractive import EXTRACTORS
+from dialsumm.systems.base import Advance, Request, Summary, System, TrainingStage
+from dialsumm.systems.saved import fetch, loading_model
+from dialsumm.systems.tokenizing import training_choices
 from dialsumm.text import close_up_chinese
-from dialsumm_eval.common.pretrained import download_if_has, loading
-
-log = logging.getLogger(__name__)
-
-Request = tuple[Dialogue, str]  # and the role to summarize
-Advance = Callable[[int], object]  # is told about how many more requests are done
 
 
-class Summary(NamedTuple):
-    text: str
-    cut: bool = False  # stopped by decode.max_tokens
-    too_long: bool = False  # the dialogue, for the model to read at once
+class Abstractive(System):
+    learns = True
 
-
-def create(card: Card, dialogues: Sequence[Dialogue]) -> "Model":
-    """Ready to be trained on these dialogues."""
-    if card.system in EXTRACTORS:
-        return Extractive(card)
-    backbone = _backbone(card)
-    name = card.model.pretrained and fetch(card.model.pretrained)
-    with _loading(card.model.pretrained or card.model.backbone):
-        earlier = Card.of(name)
-        if name and earlier and earlier.has_weights_for(card):
-            network = backbone.restore(card, name)
-            network.tokenizer.learn_prompts(card.roles, dialogues)
-            return Abstractive(network)
-        if earlier and earlier.model.backbone == card.model.backbone != "bart":
-            raise UserError(
-                f"{card.model.pretrained} and this recipe differ in role interaction, and only "
-                "BART can gain or lose a decoder. Start from a model of the recipe's own kind."
-            )
-        model = card.model.model_copy(update={"pretrained": name})
-        return Abstractive(backbone.build(card.model_copy(update={"model": model}), dialogues))
-
-
-def fetch(name: str) -> str:
-    """A Hub model with a card becomes a folder, as it has files that `transformers` would skip."""
-    with _loading(name):
-        return download_if_has(name, CARD_FILE)
-
-
-def restore(name: str, overrides: Sequence[str] = ()) -> "Model":
-    """From what `fetch` gave, with any `decode.KEY=VALUE`. A model from elsewhere gets a card."""
-    with _loading(name):
-        card = Card.of(name) or Card(prefix=task_prefix(name), decode=FOREIGN)
-        card = card.model_copy(update={"decode": change_decoding(card.decode, overrides)})
-        if card.system in EXTRACTORS:
-            return Extractive(card)
-        return Abstractive(_backbone(card).restore(card, name))
-
-
-@dataclass(frozen=True)
-class Extractive:
-    card: Card
-
-    def save(self, folder: Path) -> None:
-        self.card.save(folder)
-
-    def frozen(self, device: torch.device, precision: str | None = None) -> Self:
-        return self
-
-    def summarize(
-        self, requests: Sequence[Request], split: bool, advance: Advance, brief: bool = False
-    ) -> list[Summary]:
-        pick = EXTRACTORS[self.card.system]
-        texts = (" ".join(map(str, pick(dialogue.turns))) for dialogue, _ in requests)
-        return [Summary(" ".join(text.split())) for text in texts]
-
-
-@dataclass(frozen=True)
-class Abstractive:
-    network: Backbone
+    def __init__(self, network: Backbone) -> None:
+        self.network = network
 
     @property
     def card(self) -> Card:
         return self.network.card
+
+    @card.setter
+    def card(self, card: Card) -> None:
+        self.network.card = card
+
+    @classmethod
+    def create(cls, card: Card, dialogues: Sequence[Dialogue]) -> Self:
+        backbone = _backbone(card)
+        name = card.model.pretrained and fetch(card.model.pretrained)
+        with loading_model(card.model.pretrained or card.model.backbone):
+            earlier = Card.of(name)
+            if name and earlier and earlier.has_weights_for(card):
+                network = backbone.restore(card, name)
+                network.tokenizer.learn_prompts(card.roles, dialogues)
+                return cls(network)
+            if earlier and earlier.model.backbone == card.model.backbone != "bart":
+                raise UserError(
+                    f"{card.model.pretrained} and this recipe differ in role interaction, and only "
+                    "BART can gain or lose a decoder. Start from a model of the recipe's own kind."
+                )
+            model = card.model.model_copy(update={"pretrained": name})
+            return cls(backbone.build(card.model_copy(update={"model": model}), dialogues))
+
+    @classmethod
+    def restore(cls, card: Card, name: str) -> Self:
+        return cls(_backbone(card).restore(card, name))
+
+    def train(self, recipe: Recipe, dialogues: Sequence[Dialogue]) -> Iterator[TrainingStage]:
+        network = self.network
+        network.objective = recipe.train
+        yield TrainingStage(
+            network,
+            partial(training_choices, network, dialogues, recipe.data.max_target_tokens),
+            recipe.train,
+            new_weights=network.new_weights(),
+            lockstep=isinstance(network, Transformer),
+        )
 
     def save(self, folder: Path) -> None:
         self.card.save(folder)
         self.network.save(folder)
         self.network.tokenizer.save(folder)
 
-    def search_with(self, changes: Mapping[str, Any]) -> None:
-        """From now on, and once saved. `changes` are to the card's `decode` settings."""
-        decode = self.card.decode.model_copy(update=changes)
-        self.network.card = self.card.model_copy(update={"decode": decode})
-
     def frozen(self, device: torch.device, precision: str | None = None) -> Self:
-        """A copy to summarize with, at the card's precision unless another is given."""
         precision = hardware.resolve_precision(precision or self.card.decode.precision, device)
         # Moving from cpu to Accelerate's cpu:0 would copy, and part a gradient from its buffer.
         network = (
@@ -127,10 +93,6 @@ class Abstractive:
     def summarize(
         self, requests: Sequence[Request], split: bool, advance: Advance, brief: bool = False
     ) -> list[Summary]:
-        """In order. Too long a dialogue loses its end or, with `split`, is read in parts.
-
-        The parts' summaries are joined or, if `brief`, summarized again until one is left.
-        """
         card, limit = self.card, self.card.max_source_tokens
         # Without prompts a dialogue is searched once, whichever of its roles are asked for.
         keys = [(id(dialogue), role if card.prompts else "") for dialogue, role in requests]
@@ -177,6 +139,26 @@ class Abstractive:
             advance(len(batch))
         return written
 
+    def turn_weights(
+        self, device: torch.device, requests: Sequence[Request]
+    ) -> list[list[float] | None]:
+        """RAC's. They take one pass of the encoder."""
+        if not (rac := self.card.rac):
+            return super().turn_weights(device, requests)
+        network, limit = self.frozen(device).network, self.card.max_source_tokens
+        sources = [source.cut(limit) for source in network.tokenizer.sources(requests)]
+        spoken = [index for index, source in enumerate(sources) if not source.is_empty]
+        budget = hardware.training_tokens(device)
+        found: list[list[float] | None] = [[] for _ in requests]
+        for places in by_length([len(sources[index]) for index in spoken], budget):
+            batch = [sources[spoken[place]] for place in places]
+            segments = list(map(network.rac_segments, batch))
+            with torch.inference_mode():
+                weights = turn_weights(network.read(batch, network.pack(batch)), segments, rac)
+            for place, numbers, row in zip(places, segments, weights.tolist(), strict=True):
+                found[spoken[place]] = [round(x, 5) for x in row[FIRST_TURN : numbers.max() + 1]]
+        return found
+
     def _probe(self) -> None:
         """Always on the same few dialogues, so that users' input never changes int8's scales."""
         card, tokenizer = self.card, self.network.tokenizer
@@ -214,13 +196,6 @@ class Abstractive:
         text = " ".join(piece.text for piece in pieces)
         text = close_up_chinese(text) if len(pieces) > 1 else text
         return Summary(text, any(piece.cut for piece in pieces), too_long)
-
-
-Model = Extractive | Abstractive
-
-
-def _loading(name: str) -> AbstractContextManager[None]:
-    return loading(f"the model {name}", error=UserError)
 
 
 def _backbone(card: Card) -> BackboneModule:
