@@ -3,19 +3,15 @@
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from dialsumm import storage
 from dialsumm.config.section import Language
 from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import FINAL
-from dialsumm.errors import UserError
-from dialsumm_eval.common.errors import first_line
 
 CARD_FILE = "dialsumm.json"
 
 
-class Card(SystemSettings):
+class Card(SystemSettings, storage.Record):
     roles: tuple[str, ...] = (FINAL,)
     language: Language = "en"
     max_source_tokens: int = 1024
@@ -26,10 +22,7 @@ class Card(SystemSettings):
         """The card in a model's folder, if it is one that dialsumm wrote."""
         if name is None or not (path := Path(name) / CARD_FILE).exists():
             return None
-        try:
-            return cls.model_validate(storage.read_record(path))
-        except ValidationError as error:
-            raise UserError(f"{path} is damaged ({first_line(error)}).") from error
+        return cls.read(path)
 
     def save(self, folder: Path) -> None:
         paths: dict[str, Any] = {  # of the machine that trained it

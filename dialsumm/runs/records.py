@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, model_validator
 from dialsumm import storage
 from dialsumm.errors import UserError
 from dialsumm.training.curves import Progress, Scores, Validation
+from dialsumm_eval import Label
 
 RECORD = "run.json"
 
@@ -89,6 +90,7 @@ class Details(Subset):
     """The best checkpoint's report for one role, each kept one's scores, and what was cut."""
 
     signatures: dict[str, str]
+    legend: dict[str, Label] = Field(default={})  # format 1 has none
     test_set: str
     intervals: dict[str, tuple[FiniteFloat, FiniteFloat]]
     breakdowns: dict[str, dict[str, Subset]]

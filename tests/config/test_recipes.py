@@ -1,5 +1,7 @@
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -146,3 +148,19 @@ def test_every_bundled_recipe_runs(name, pretrained, tmp_path):
     assert list(tiny.metrics(tmp_path)["test"]) == (
         ["all"] if recipe.rewriter else recipe.data.roles
     )
+
+
+def test_a_bad_recipe_is_refused_before_torch_loads():
+    code = """if True:
+        import sys
+        from dialsumm.cli import main
+        for mistake in sys.argv[1:]:
+            try:
+                main(["train", "sample/bart", mistake])
+            except SystemExit as stop:
+                print(stop)
+        sys.exit("torch" in sys.modules)"""
+    mistakes = ["system=leed3", "model.backbone=bort", "train.lr=fast", "rewriter.hidden=8"]
+    said = subprocess.check_output([sys.executable, "-c", code, *mistakes], text=True).splitlines()
+    for line, mistake in zip(said, mistakes, strict=True):
+        assert line.startswith("error: In the recipe") and re.split(r"\W", mistake)[0] in line

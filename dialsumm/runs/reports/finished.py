@@ -72,6 +72,7 @@ class FinishedRun:
         network = recipe.system, recipe.model.backbone, recipe.model.pretrained
         return Entry(
             **details.model_dump(include=REPORTED),
+            legend=details.legend,
             overlap=details.overlap if model.step else None,
             system=recipe.name,
             source=self.name,
