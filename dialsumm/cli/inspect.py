@@ -9,7 +9,7 @@ from itertools import combinations
 
 from dialsumm.cli import reading
 from dialsumm.dialogue import Dialogue
-from dialsumm.io.context import Entry
+from dialsumm.io.context import SplitDialogue
 from dialsumm.io.holdout import SPLITS
 from dialsumm.io.reader import Reader
 
@@ -29,9 +29,9 @@ def run(args: argparse.Namespace) -> None:
     skipped: list[str] = []
     reader = Reader(reading.options(args), skipped.append)
     if args.split:
-        facts = _facts(map(Entry, reader.dialogues(args.file, args.split)))
+        facts = _facts(map(SplitDialogue, reader.dialogues(args.file, args.split)))
     else:
-        facts = _facts(reader.entries(args.file))
+        facts = _facts(reader.with_splits(args.file))
     listed = skipped[:SHOWN] + ["..."] * (len(skipped) > SHOWN)
     facts["skipped"] = "\n  ".join([str(len(skipped) or "none"), *listed])
     print("\n".join(f"{name:<12}{fact}" for name, fact in facts.items()))
@@ -43,11 +43,11 @@ def as_json(dialogue: Dialogue) -> str:
     return json.dumps(record, ensure_ascii=False)
 
 
-def _facts(entries: Iterable[Entry]) -> dict[str, str]:
+def _facts(dialogues: Iterable[SplitDialogue]) -> dict[str, str]:
     turns, characters, summary_characters = (list[int]() for _ in range(3))
     ids, speakers, roles, summaries, splits = (Counter[str]() for _ in range(5))
     texts = defaultdict[str, Counter[bytes]](Counter)  # by split
-    for dialogue, split in entries:
+    for dialogue, split in dialogues:
         text = str(dialogue)
         turns.append(len(dialogue.turns))
         characters.append(len(text))

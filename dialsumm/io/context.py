@@ -1,41 +1,56 @@
-"""What every format's reader is given, and what it hands back."""
+"""What a format is given to read a file with, and what it hands back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.io.tables.columns import Columns
+from dialsumm.io.tables.table import Table
+from dialsumm.text import tidy
+from dialsumm_eval.common.errors import first_line
 
 
-class Row(NamedTuple):
-    place: str  # such as "line 3"
-    cells: Mapping[str, Any]
-
-
-class Entry(NamedTuple):
+class SplitDialogue(NamedTuple):
     dialogue: Dialogue
-    split: str | None = None
+    split: str | None = None  # if its source says
+
+
+Content = Table | Iterable[SplitDialogue]  # a table's columns are yet to be understood
+Read = Callable[[], Content]  # a file is opened only when its turn comes
 
 
 @dataclass(frozen=True)
 class Context:
-    """The reading of one file."""
+    """The user's options, and the file that is being read."""
 
-    origin: str  # the file, as messages name it
-    name: str  # the id of a file that is one dialogue
-    among_others: bool  # whether ids must tell it from other files
     columns: Columns
+    encoding: str | None
     sheet: str | None
     report: Callable[[str], None]  # takes each part that is left out
+    origin: str = ""  # the file, as messages name it
+    name: str = ""  # the id of a file that is one dialogue
+    among_others: bool = False  # whether ids must tell it from other files
     for_summaries: bool = False  # whether only summaries are sought in it
+
+    def of(self, origin: str, name: str = "", among_others: bool = False) -> "Context":
+        return replace(self, origin=origin, name=tidy(name), among_others=among_others)
 
     def skip(self, place: str, reason: str) -> None:
         self.report(f"{self.origin}, {place}: {reason}")
 
     def error(self, problem: object, place: str = "") -> UserError:
         return UserError(f"{self.origin}{place and ', '}{place}: {problem}")
+
+    @contextmanager
+    def refusing(self, errors: tuple[type[Exception], ...], problem: str) -> Iterator[None]:
+        """Round a library's work on the file. `{}` in the problem stands for what it says."""
+        try:
+            yield
+        except errors as error:
+            raise self.error(problem.format(first_line(error))) from error
 
     def numbered(self, number: int) -> str:
         """The id of a dialogue that has none."""

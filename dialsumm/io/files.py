@@ -1,84 +1,64 @@
-"""One file, by its format."""
+"""Which format a file is in: the one named, else by its suffix, else by its content."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
-from pathlib import Path
+from functools import cache
 
-from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.errors import UserError
-from dialsumm.io.context import Context, Entry, Row
-from dialsumm.io.formats import delimited, jsons, mc, parquet, subtitles, whatsapp, workbook
+from dialsumm.io.context import Content, Context
+from dialsumm.io.formats import FORMATS, Format
+from dialsumm.io.formats.plain import TEXT
 from dialsumm.io.sources import File
-from dialsumm.io.transcripts.turns import parse_turns
-from dialsumm.limits import MAX_LINES, check_length
+from dialsumm.io.tables.grid import HEAD
 
-BINARY = {"xlsx": workbook.rows, "parquet": parquet.rows}
-TABLES = {"json": jsons.rows, "csv": delimited.rows}
-TRANSCRIPTS: dict[str, Callable[[str, Context], Iterable[Turn]]] = {
-    "text": lambda text, context: parse_turns(text),
-    "vtt": subtitles.read_vtt,
-    "srt": subtitles.read_srt,
-    "whatsapp": whatsapp.read,
-}
-DATASETS = {
-    **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
-    **dict.fromkeys([".csv", ".tsv"], "csv"),
-    **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
-    ".parquet": "parquet",
-    ".dialog": "mc",
-}
-# Without a format, the content decides.
-SUFFIXES = {**DATASETS, ".vtt": "vtt", ".srt": "srt", ".txt": None, ".md": None, ".log": None}
-FORMATS = {name: name for name in (*TABLES, *BINARY, *TRANSCRIPTS, "mc")} | {
-    suffix[1:]: name or "text" for suffix, name in SUFFIXES.items()
-}
 _NOT_TEXT = re.compile(
     r"\.(pdf|docx?|rtf|odt|xlsb?|ods|numbers|html?|xml|pkl|pickle|pt|bin|npy|arrow|db|sqlite3?"
     r"|tar|7z|rar|bz2|xz|png|jpe?g|mp[34]|m4a|wav)"
 )
-_JSON = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 
 
-def is_dataset(path: str | Path) -> bool:
-    """Whether the file's format can hold summaries beside its dialogues."""
-    return Path(str(path).lower().removesuffix(".gz")).suffix in DATASETS
+@cache
+def by_suffix() -> dict[str, list[Format]]:
+    """The formats that list each suffix, its owner first."""
+    found: dict[str, list[Format]] = {}
+    for format in map(FORMATS.__getitem__, FORMATS.names()):
+        for suffix in format.suffixes:
+            found.setdefault(suffix, []).append(format)
+    return found
 
 
-def parse(
-    file: File, context: Context, format: str | None, encoding: str | None
-) -> tuple[Iterator[Row] | None, Iterable[Entry]]:
-    """A table's rows, or else the dialogues of a format that has no columns."""
-    if format is None and _NOT_TEXT.fullmatch(file.suffix):
+def is_dataset(file: File) -> bool:
+    return by_suffix().get(file.suffix, [TEXT])[0].is_dataset
+
+
+def format_named(name: str) -> Format:
+    """Also by a suffix, such as `tsv`."""
+    if name.lower() in FORMATS:
+        return FORMATS[name.lower()]
+    if formats := by_suffix().get(f".{name.lower()}"):
+        return formats[0]
+    raise UserError(f"There is no format {name}. Give one of {', '.join(FORMATS.names())}.")
+
+
+def parse(file: File, format: Format | None, context: Context) -> Content:
+    format, *rivals = [format] if format else _candidates(file)
+    if rivals:
+        head, file = file.peek(HEAD, context.encoding)
+        format = next((each for each in rivals if each.recognises(head, context)), format)
+    return format.read(file, context)
+
+
+def _candidates(file: File) -> list[Format]:
+    """The format that it is in by default, then those that may recognise it."""
+    formats = by_suffix().get(file.suffix, [TEXT])
+    if formats[0] is not TEXT:
+        return formats
+    if _NOT_TEXT.fullmatch(file.suffix):
+        owners = {suffix: formats[0] for suffix, formats in by_suffix().items()}
+        known = sorted(owners, key=lambda each: (not owners[each].is_dataset, owners[each] is TEXT))
         raise UserError(
-            f"Cannot read {file.origin}: the known formats are {', '.join(SUFFIXES)} and .zip. "
+            f"Cannot read {file.origin}: the known formats are {', '.join(known)} and .zip. "
             "Save it as one of them."
         )
-    format = format or SUFFIXES.get(file.suffix)
-    if format in BINARY:
-        return BINARY[format](file, context), ()
-    lines = file.lines(encoding)
-    if format is None:
-        head = list(islice(lines, delimited.HEAD))
-        format, lines = _recognise(head, context), chain(head, lines)
-    if format in TABLES:
-        return TABLES[format](lines, context), ()
-    if format == "mc":
-        return None, map(Entry, mc.read(lines, context))
-    whole = list(islice(lines, MAX_LINES + 1))
-    check_length(file.origin, lines=len(whole))
-    turns = tuple(TRANSCRIPTS[format]("".join(whole), context))
-    return None, [Entry(Dialogue(context.name, turns))] if turns else []
-
-
-def _recognise(head: list[str], context: Context) -> str:
-    text = "".join(head).lstrip()
-    if text.startswith("WEBVTT"):
-        return "vtt"
-    if subtitles.SRT_START.match(text):
-        return "srt"
-    if whatsapp.is_chat(head):
-        return "whatsapp"
-    if _JSON.match(text):
-        return "json"
-    return "csv" if delimited.has_header(head, context.columns) else "text"
+    # Text may hold anything. A transcript's layout is a surer sign than a table's header.
+    formats = [FORMATS[name] for name in FORMATS.names()]
+    return [TEXT, *sorted(formats, key=lambda each: each.is_dataset)]

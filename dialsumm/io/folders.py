@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from dialsumm.io.files import DATASETS, SUFFIXES
+from dialsumm.io.files import by_suffix, is_dataset
 from dialsumm.io.holdout import SPLITS, split_in, split_named
 from dialsumm.io.sources import File
 
@@ -31,7 +31,7 @@ class Claim(NamedTuple):
 def readable(files: Sequence[File]) -> tuple[list[File], list[File]]:
     """The files in a known format, and the others."""
     files = [file for file in files if not _ABOUT_THE_DATA.fullmatch(file.path.name)]
-    known = {*SUFFIXES, ".zip"}
+    known = {*by_suffix(), ".zip"}
     return [f for f in files if f.suffix in known], [f for f in files if f.suffix not in known]
 
 
@@ -42,7 +42,7 @@ def claims(files: Sequence[File]) -> list[Claim]:
         if split_named(paths[0].parts[0]) and len({split_in(path.name) for path in paths}) == 1:
             break
         paths = [PurePosixPath(*path.parts[1:]) for path in paths]  # it names the whole data set
-    return [_claim(path, file.suffix in DATASETS) for file, path in zip(files, paths, strict=True)]
+    return [_claim(path, is_dataset(file)) for file, path in zip(files, paths, strict=True)]
 
 
 def doubt(found: Sequence[Claim], settled: Collection[str] = ()) -> str | None:

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Unpack
@@ -13,24 +12,27 @@ from typing import Unpack
 from dialsumm.config.reading import OPTIONS, Options, parse_pairs
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError, suggestion
-from dialsumm.io.context import Context, Entry
-from dialsumm.io.files import FORMATS, is_dataset
+from dialsumm.io.context import Context, SplitDialogue
+from dialsumm.io.files import format_named, is_dataset
 from dialsumm.io.folders import Claim, doubt
+from dialsumm.io.formats import csds, mc, slack
 from dialsumm.io.holdout import SPLITS, Splits, complete, split_named
-from dialsumm.io.parts import Content, Finder, Part
+from dialsumm.io.parts import Finder, Part
 from dialsumm.io.sources import STDIN, File, Source
 from dialsumm.io.speakers import SpeakerRoles
 from dialsumm.io.tables.cells import Summaries, merged
 from dialsumm.io.tables.columns import Columns
-from dialsumm.io.tables.predictions import Predicted, without_predictions
-from dialsumm.io.tables.records import from_rows, peek
+from dialsumm.io.tables.predictions import PredictedColumns, without_predictions
+from dialsumm.io.tables.records import from_table
 from dialsumm.io.tables.summaries import SummaryRow, summary_rows
+from dialsumm.io.tables.table import Table
 from dialsumm.limits import check_length
 from dialsumm.text import tidy
 
 log = logging.getLogger(__name__)
 
 SHOWN = 5  # skipped rows that get a warning each
+SCHEMAS = (csds, mc, slack)  # fixed layouts of rows, in any format: each has `fits` and `from_rows`
 
 
 def read(
@@ -51,15 +53,14 @@ class Reader:
         for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"There is no option {name}.{suggestion(name, OPTIONS)}")
         self._options, self._skipped = options, 0
-        self._predicted: list[Predicted] = []
+        self._predicted: list[PredictedColumns] = []
         self._speakers = parse_pairs(options.get("speakers"), "ROLE=NAME")
-        self._finder = Finder(
-            Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN")),
-            _format(options.get("format")),
-            _encoding(options.get("encoding")),
-            options.get("sheet"),
-            report or self._warn,
-        )
+        self._report = report or self._warn
+        columns = Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN"))
+        format = format_named(name) if (name := options.get("format") or "") else None
+        encoding = _encoding(options.get("encoding"))
+        context = Context(columns, encoding, options.get("sheet"), self._report)
+        self._finder = Finder(context, format)
 
     def dialogues(
         self, source: Source, split: str | None = None, need_turns: bool = True
@@ -68,14 +69,14 @@ class Reader:
         found = self._of_split(source, split, need_turns)
         return chain([next(found)], found)
 
-    def entries(self, source: Source) -> Iterator[Entry]:
+    def with_splits(self, source: Source) -> Iterator[SplitDialogue]:
         """Every dialogue, with the split that the source gives it."""
         with ExitStack() as stack:
             parts = self._parts(source, stack)
             if problem := doubt([part.claim for part in parts]):
                 log.warning("The splits of %s are unclear: %s.", source, problem)
                 parts = [part._replace(claim=Claim()) for part in parts]
-            yield from self._entries(parts, source)
+            yield from self._read_all(parts, source)
 
     def splits(self, source: Source | None, named: Mapping[str, str] | None = None) -> Splits:
         """Those `named` have sources of their own. The others are `source`'s, or else drawn."""
@@ -84,10 +85,8 @@ class Reader:
         with ExitStack() as stack:
             parts = self._parts(source, stack, named.values()) if source else []
             parts = [part for part in parts if part.split not in named]
-            parts = [_without(named, part) for part in self._in_splits(parts, origin, named)]
-            parts += [
-                _as_split(self._parts(own, stack), split, own) for split, own in named.items()
-            ]
+            parts = [self._without(named, part) for part in self._in_splits(parts, origin, named)]
+            parts += [self._as_split(own, split, stack) for split, own in named.items()]
             given = self._by_split(parts, origin)
         if named and not given.keys() & {"train", None}:
             raise UserError(f"There are no training dialogues in {origin}. Set data.train.")
@@ -101,19 +100,20 @@ class Reader:
         A column that was read as `predicted` is left out of all references read after it.
         """
         note = self._predicted.append if predicted else None
+        finder = Finder(replace(self._finder.context, for_summaries=True))
         with ExitStack() as stack:
-            for part in replace(self._finder, format=None).parts(source, stack):
-                context = replace(part.context, for_summaries=True)
-                rows, _ = part.content(context) if predicted else self._content(part, context)
-                if rows is None:
+            for _, context, read in finder.parts(source, stack):
+                if not isinstance(table := read(), Table):
                     raise context.error("it is no table. Give one with an id and a summary column.")
-                yield from summary_rows(rows, context, note, need_ids)
+                if not predicted:
+                    table = without_predictions(table, self._predicted, context)
+                yield from summary_rows(table, context, note, need_ids)
 
     def lines(self, file: File) -> list[str] | None:
         """The lines of a file with a summary on each. Nothing, if it is a table or JSON Lines."""
-        if is_dataset(str(file.path)) or file.suffix == ".zip":
+        if is_dataset(file) or file.suffix == ".zip":
             return None
-        lines = [tidy(line) for line in file.lines(self._finder.encoding)]
+        lines = [tidy(line) for line in file.lines(self._finder.context.encoding)]
         return None if lines and lines[0].startswith('{"') else lines
 
     def _parts(self, source: Source, stack: ExitStack, but: Iterable[str] = ()) -> list[Part]:
@@ -131,8 +131,8 @@ class Reader:
             given = {part.split for part in parts}
             if not split or (split in given and (split != "train" or given >= set(SPLITS))):
                 chosen = [part for part in parts if not split or part.split == split]
-                entries = self._entries(chosen, source, need_turns, whole=chosen == parts)
-                yield from (entry.dialogue for entry in entries)
+                all_read = self._read_all(chosen, source, need_turns, whole=chosen == parts)
+                yield from (dialogue for dialogue, _ in all_read)
             else:
                 found = self._by_split(parts, source, need_turns)
                 as_given = split != "train" and split in found  # nothing is drawn from it
@@ -150,32 +150,30 @@ class Reader:
             )
         named = [part for part in parts if part.split]
         for origin in (part.context.origin for part in parts if named and not part.split):
-            self._finder.report(f"{origin}: it is in no split")
+            self._report(f"{origin}: it is in no split")
         return named or parts
 
     def _by_split(
         self, parts: list[Part], source: Source, need_turns: bool = True
     ) -> dict[str | None, list[Dialogue]]:
         given = defaultdict(list)
-        for dialogue, split in self._entries(parts, source, need_turns):
+        for dialogue, split in self._read_all(parts, source, need_turns):
             given[split].append(dialogue)
         return given
 
     def _completed(self, given: dict[str | None, list[Dialogue]], source: Source) -> Splits:
         return complete(given, self._options.get("split_seed") or 0, source)
 
-    def _entries(
+    def _read_all(
         self, parts: list[Part], source: Source, need_turns: bool = True, whole: bool = True
-    ) -> Iterator[Entry]:
+    ) -> Iterator[SplitDialogue]:
         """With the summaries of the other file, and the roles of the speakers."""
         joined = self._summaries_by_id()
         unjoined, count, example = dict.fromkeys(joined), 0, ""
         roles = SpeakerRoles(self._speakers)
         for part in parts:
             before = count
-            for dialogue, split in _read(
-                self._content(part, part.context), part.context, need_turns
-            ):
+            for dialogue, split in self._read(part, need_turns):
                 check_length(f"{part.context.origin}: dialogue {dialogue.id}", len(dialogue.turns))
                 count, example = count + 1, example or dialogue.id
                 if more := joined.get(dialogue.id):
@@ -183,9 +181,9 @@ class Reader:
                     dialogue = replace(dialogue, summaries=merged([dialogue.summaries, *more]))
                 if self._speakers:
                     dialogue = replace(dialogue, turns=tuple(map(roles.assign, dialogue.turns)))
-                yield Entry(dialogue, split or part.split)
+                yield SplitDialogue(dialogue, split)
             if count == before and len(parts) > 1:
-                self._finder.report(f"{part.context.origin}: it holds no dialogue")
+                self._report(f"{part.context.origin}: it holds no dialogue")
 
         name = "standard input" if source == STDIN else source
         if not count:
@@ -196,16 +194,32 @@ class Reader:
                 f"{name}, such as {example}. Map the column that they share as id=COLUMN."
             )
         for own in unjoined if whole else ():
-            self._finder.report(f"{self._options['summaries']}, id {own}: no dialogue has this id")
+            self._report(f"{self._options['summaries']}, id {own}: no dialogue has this id")
         roles.check(name)
         if self._skipped > SHOWN:
             log.warning("Skipped %d more. `dialsumm inspect` lists them.", self._skipped - SHOWN)
 
-    def _content(self, part: Part, context: Context) -> Content:
-        rows, entries = part.content(context)
-        if rows and self._predicted:
-            rows = without_predictions(rows, self._predicted, context)
-        return rows, entries
+    def _read(self, part: Part, need_turns: bool = True) -> Iterator[SplitDialogue]:
+        if isinstance(content := part.read(), Table):
+            table = without_predictions(content, self._predicted, part.context)
+            content = _dialogues_in(table, part.context, need_turns)
+        return (SplitDialogue(dialogue, split or part.split) for dialogue, split in content)
+
+    def _without(self, splits: Collection[str], part: Part) -> Part:
+        return part._replace(read=lambda: (d for d in self._read(part) if d.split not in splits))
+
+    def _as_split(self, source: str, split: str, stack: ExitStack) -> Part:
+        """All of a source or, if it has several splits of its own, this one."""
+        parts, key = self._parts(source, stack), f"data.{split}"
+        found = [each for part in parts for each in self._read(part)]
+        if len({each.split for each in found} - {None}) > 1:
+            if problem := doubt([part.claim for part in parts if part.split == split]):
+                raise UserError(f"Cannot use {source}: {problem}. Set {key} to one file.")
+            found = [each for each in found if each.split == split]
+        if not found:
+            raise UserError(f"{source} holds no {split} dialogues. Set {key} to a file of them.")
+        found = [SplitDialogue(dialogue, split) for dialogue, _ in found]
+        return Part(Claim(split), parts[0].context, lambda: found)
 
     def _summaries_by_id(self) -> dict[str, list[Summaries]]:
         path, joined = self._options.get("summaries"), defaultdict(list)
@@ -213,7 +227,7 @@ class Reader:
             if own and any(summaries.values()):
                 joined[own].append(summaries)
             else:
-                self._finder.report(f"{path}, {place}: it has no {'summary' if own else 'id'}")
+                self._report(f"{path}, {place}: it has no {'summary' if own else 'id'}")
         return joined
 
     def _warn(self, skipped: str) -> None:
@@ -222,48 +236,15 @@ class Reader:
             log.warning("Skipped %s.", skipped)
 
 
-def _read(content: Content, context: Context, need_turns: bool) -> Iterable[Entry]:
-    rows, entries = content
-    if rows is None:
-        return entries
-    _, names, rows = peek(rows)
-    spoken = any(context.columns.candidates(field, names) for field in ("dialogue", "text"))
-    if need_turns or spoken or not names:
-        return from_rows(rows, context)
+def _dialogues_in(table: Table, context: Context, need_turns: bool) -> Iterable[SplitDialogue]:
+    spoken = any(context.columns.candidates(field, table.names) for field in ("dialogue", "text"))
+    if need_turns or spoken or not table.names:
+        schema = next((schema for schema in SCHEMAS if schema.fits(table)), None)
+        return schema.from_rows(table.rows, context) if schema else from_table(table, context)
     found = defaultdict(list)
-    for number, (_, own, summaries) in enumerate(summary_rows(rows, context), 1):
+    for number, (_, own, summaries) in enumerate(summary_rows(table, context), 1):
         found[own or context.numbered(number)].append(summaries)
-    return [Entry(Dialogue(own, (), merged(summaries))) for own, summaries in found.items()]
-
-
-def _entries_of(part: Part) -> Iterator[Entry]:
-    entries = _read(part.content(part.context), part.context, need_turns=True)
-    return (Entry(dialogue, split or part.split) for dialogue, split in entries)
-
-
-def _without(splits: Collection[str], part: Part) -> Part:
-    kept = partial(filter, lambda entry: entry.split not in splits)
-    return part._replace(content=lambda _: (None, kept(_entries_of(part))))
-
-
-def _as_split(parts: list[Part], split: str, source: str) -> Part:
-    """All of a source or, if it has several splits of its own, this one."""
-    entries = [entry for part in parts for entry in _entries_of(part)]
-    if len({entry.split for entry in entries} - {None}) > 1:
-        if problem := doubt([part.claim for part in parts if part.split == split]):
-            raise UserError(f"Cannot use {source}: {problem}. Set data.{split} to one file.")
-        entries = [entry for entry in entries if entry.split == split]
-    if not entries:
-        raise UserError(f"{source} holds no {split} dialogues. Set data.{split} to a file of them.")
-    found = [Entry(entry.dialogue, split) for entry in entries]
-    return Part(Claim(split), parts[0].context, lambda _: (None, found))
-
-
-def _format(name: str | None) -> str | None:
-    if name and name.lower() not in FORMATS:
-        known = ", ".join(dict.fromkeys(FORMATS.values()))
-        raise UserError(f"There is no format {name}. Give one of {known}.")
-    return FORMATS[name.lower()] if name else None
+    return [SplitDialogue(Dialogue(own, (), merged(texts))) for own, texts in found.items()]
 
 
 def _encoding(name: str | None) -> str | None:

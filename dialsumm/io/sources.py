@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from io import BufferedIOBase, BytesIO
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,6 +28,7 @@ class File:
     path: PurePosixPath  # within its folder or archive
     opener: Callable[[], AbstractContextManager[Any]]
     encoding: str | None = None  # if it is known
+    begun: Iterator[str] | None = None  # its lines, once some were peeked at
 
     @property
     def suffix(self) -> str:
@@ -57,6 +59,15 @@ class File:
         return self.origin
 
     def lines(self, encoding: str | None) -> Iterator[str]:
+        return self.begun or self._decoded(encoding)
+
+    def peek(self, count: int, encoding: str | None) -> tuple[list[str], "File"]:
+        """The first lines, and a file that still has them: a pipe cannot be opened again."""
+        lines = self.lines(encoding)
+        head = list(islice(lines, count))
+        return head, replace(self, begun=chain(head, lines))
+
+    def _decoded(self, encoding: str | None) -> Iterator[str]:
         with self.open() as stream:
             yield from decode_lines(stream, self.origin, self.encoding or encoding)
 

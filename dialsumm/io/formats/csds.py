@@ -3,13 +3,18 @@
 from collections.abc import Iterable, Iterator
 
 from dialsumm.dialogue import AGENT, FINAL, USER, Dialogue, Turn
-from dialsumm.io.context import Context, Entry, Row
+from dialsumm.io.context import Context, SplitDialogue
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.text import close_up_chinese, mended
 
 SUMMARIES = {FINAL: "FinalSumm", USER: "UserSumm", AGENT: "AgentSumm"}
 
 
-def read(rows: Iterable[Row], context: Context) -> Iterator[Entry]:
+def fits(table: Table) -> bool:
+    return "QRole" in table.names
+
+
+def from_rows(rows: Iterable[TableRow], context: Context) -> Iterator[SplitDialogue]:
     for number, (place, record) in enumerate(rows, 1):
         try:
             speakers = {"Q": (_kept(record["QRole"]), USER), "A": ("客服", AGENT)}
@@ -22,7 +27,8 @@ def read(rows: Iterable[Row], context: Context) -> Iterator[Entry]:
             problem = f"the file has a QRole but does not follow CSDS's schema ({error})."
             raise context.error(problem, place) from error
         name = str(record.get("DialogueID", context.numbered(number)))
-        yield Entry(Dialogue(name, turns, {role: (text,) for role, text in joined.items() if text}))
+        summaries = {role: (text,) for role, text in joined.items() if text}
+        yield SplitDialogue(Dialogue(name, turns, summaries))
 
 
 def _kept(text: str) -> str:

@@ -3,22 +3,24 @@
 import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
+from dialsumm.io.sources import File
 from dialsumm.io.tables.columns import Columns
 from dialsumm.io.tables.grid import HEAD, find_header, named_rows
+from dialsumm.io.tables.table import Table
 from dialsumm.io.transcripts.turns import names_speaker
 from dialsumm.limits import MAX_BYTES
 
 SEPARATORS = ",;\t|"
 
 
-def rows(lines: Iterable[str], context: Context) -> Iterator[Row]:
-    rest = iter(lines)
-    head = list(islice(rest, HEAD))
+def read(file: File, context: Context) -> Table:
+    head, file = file.peek(HEAD, context.encoding)
     _, index, separator = _dialect(head, context.columns)
-    records = islice(_records(chain(head, rest), separator), index, None)
+    records = islice(_records(file.lines(context.encoding), separator), index, None)
     _, header, _ = next(records, (0, [], ""))
     ends_in_text = context.columns.candidates("text", header[-1:])
 
@@ -42,11 +44,11 @@ def rows(lines: Iterable[str], context: Context) -> Iterator[Row]:
             else:
                 yield f"line {number}", cells
 
-    return named_rows(header, fitting(), context)
+    return Table(named_rows(header, fitting(), context))
 
 
-def has_header(head: list[str], columns: Columns) -> bool:
-    (known, _), index, _ = _dialect(head, columns)
+def _has_header(head: list[str], context: Context) -> bool:
+    (known, _), index, _ = _dialect(head, context.columns)
     return known > 1 and not any(": " in line for line in head[index : index + 1])
 
 
@@ -97,3 +99,6 @@ def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[s
                 number += 1
             again.extendleft(reversed(taken[plain:]))
             taken.clear()
+
+
+CSV = Format(read, (".csv", ".tsv"), _has_header, is_dataset=True)

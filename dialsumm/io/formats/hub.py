@@ -1,20 +1,21 @@
 """A data set on the Hugging Face Hub: `hf://OWNER/NAME`, or `hf://OWNER/NAME#CONFIGURATION`."""
 
-from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 from dialsumm.errors import UserError
-from dialsumm.io.context import Row
+from dialsumm.io.context import Read
+from dialsumm.io.tables.table import Table, TableRow
+from dialsumm_eval.common.errors import first_line
 
 PREFIX = "hf://"  # without it, a mistyped path would wait for the network
 
 
-def splits(source: str) -> dict[str, Iterator[Row]]:
+def splits(source: str) -> dict[str, Read]:
     """The files are cached, and mapped into memory. `datasets` runs no code of a data set's."""
     import datasets
     from datasets.exceptions import DatasetsError
     from huggingface_hub.errors import HTTPError, XetDownloadError
-
-    from dialsumm_eval.common.errors import first_line
 
     name, _, configuration = source.removeprefix(PREFIX).removeprefix("datasets/").partition("#")
     try:
@@ -27,7 +28,8 @@ def splits(source: str) -> dict[str, Iterator[Row]]:
             f"Could not load {name} from the Hugging Face Hub ({first_line(error)}). "
             "Download the data set and give its folder, as data.path=FOLDER in a recipe."
         ) from error
-    return {
-        str(split): (Row(f"row {n}", row) for n, row in enumerate(rows.with_format(None), 1))
-        for split, rows in loaded.items()
-    }
+    return {str(name): partial(_table, split) for name, split in loaded.items()}
+
+
+def _table(split: Any) -> Table:
+    return Table(TableRow(f"row {n}", row) for n, row in enumerate(split.with_format(None), 1))

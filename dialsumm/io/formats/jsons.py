@@ -2,21 +2,29 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
 from dialsumm.io.holdout import split_named
+from dialsumm.io.sources import File
 from dialsumm.io.tables.columns import Columns
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.limits import MAX_DEPTH, is_too_deep
 
 _DECODER = json.JSONDecoder(strict=False)  # people leave tabs and line breaks in strings
+_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]|//.*|```\w*)*+")  # values; also a comment, or a code fence
 
 
-def rows(lines: Iterable[str], context: Context) -> Iterator[Row]:
-    found = _values(lines, context)
+def read(file: File, context: Context) -> Table:
+    return Table(rows(file, context))
+
+
+def rows(file: File, context: Context) -> Iterator[TableRow]:
+    found = _values(file, context)
     head = list(islice(found, 2))
     for place, value in chain(head, found):
         if len(head) == 1:
@@ -31,18 +39,18 @@ def rows(lines: Iterable[str], context: Context) -> Iterator[Row]:
             if not isinstance(record, dict):
                 problem = 'expected an object such as {"dialogue": "Ann: hi", "summary": "..."}.'
                 raise context.error(problem, where)
-            yield Row(where, record)
+            yield TableRow(where, record)
 
 
-def load(lines: Iterable[str], context: Context) -> list[Any]:
+def load(file: File, context: Context) -> list[Any]:
     """The items of a file's list."""
-    values = (value for _, value in _values(lines, context))
+    values = (value for _, value in _values(file, context))
     return [item for value in values for item in (value if isinstance(value, list) else [value])]
 
 
-def _values(lines: Iterable[str], context: Context) -> Iterator[tuple[str, Any]]:
+def _values(file: File, context: Context) -> Iterator[tuple[str, Any]]:
     """A line at a time. From the first line that is not whole, the rest is read at once."""
-    rest = iter(lines)
+    rest = file.lines(context.encoding)
     for number, line in enumerate(rest, 1):
         try:
             yield from list(_decode(line, number, context))
@@ -125,3 +133,10 @@ def _holds_dialogues(items: list[Any], columns: Columns) -> bool:
     return any(
         len({str(item.get(name)) for item in items if isinstance(item, dict)}) > 1 for name in ids
     )
+
+
+def _is_json(head: list[str], _: Context) -> bool:
+    return bool(_START.match("".join(head)))
+
+
+JSON = Format(read, (".json", ".jsonl", ".ndjson"), _is_json, is_dataset=True)

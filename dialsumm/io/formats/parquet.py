@@ -1,22 +1,29 @@
 """Parquet, a batch of rows at a time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import count
 from typing import Any
 
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
 from dialsumm.io.sources import File
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.limits import check_expansion
 
 BATCH = 64  # rows
 POINTER = 8  # the bytes of the smallest value, once it is read
 
 
-def rows(file: File, context: Context) -> Iterator[Row]:
+def read(file: File, context: Context) -> Table:
+    return Table(_rows(file, context))
+
+
+def _rows(file: File, context: Context) -> Iterator[TableRow]:
+    from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
-    with file.open() as stream, _whole(context):
+    damage = ArrowException, ValueError, OverflowError
+    with file.open() as stream, context.refusing(damage, "it is not a whole Parquet file ({})."):
         table = ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
         # Values that share their beginnings have a size that only reading them tells.
         prefixed = any("DELTA_BYTE_ARRAY" in chunk.encodings for *_, chunk in _chunks(table))
@@ -26,7 +33,7 @@ def rows(file: File, context: Context) -> Iterator[Row]:
         size, numbers = 0, count(1)
         for batch in table.iter_batches(batch_size=1 if prefixed else BATCH, use_threads=False):
             check_expansion(size := size + batch.nbytes, packed, file.origin)
-            yield from (Row(f"row {next(numbers)}", record) for record in batch.to_pylist())
+            yield from (TableRow(f"row {next(numbers)}", record) for record in batch.to_pylist())
 
 
 def _chunks(table: Any) -> Iterator[tuple[int, int, Any]]:
@@ -71,13 +78,4 @@ def _repeats(batches: Iterator[Any]) -> Iterator[int]:
         entries = len(lengths) or None
 
 
-@contextmanager
-def _whole(context: Context) -> Iterator[None]:
-    from pyarrow import ArrowException
-
-    from dialsumm_eval.common.errors import first_line
-
-    try:
-        yield
-    except (ArrowException, ValueError, OverflowError) as error:
-        raise context.error(f"it is not a whole Parquet file ({first_line(error)}).") from error
+PARQUET = Format(read, (".parquet",), is_dataset=True)

@@ -3,12 +3,20 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from dialsumm.dialogue import Dialogue, Turn
-from dialsumm.io.context import Context, Entry, Row
+from dialsumm.io.context import Context, Read, SplitDialogue
+from dialsumm.io.formats import jsons
+from dialsumm.io.sources import File, on_disk
 from dialsumm.io.tables.cells import as_text
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.io.transcripts.turns import make_turn
+
+Day = tuple[Context, list[TableRow]]
 
 DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.json")
 USERS_FILE = "users.json"
@@ -17,18 +25,39 @@ _NOTICE = re.compile(r"(?:channel|group)_\w+|bot_add|bot_remove|pinned_item|tomb
 _MARKUP = re.compile(r"<(?P<kind>[@#!]|(?=\w+:))(?P<target>[^<>|\s]+)(?:\|(?P<label>[^<>]*))?>")
 
 
-def are_messages(rows: Sequence[Row]) -> bool:
-    return bool(rows) and all("ts" in row.cells and "type" in row.cells for row in rows)
+def fits(table: Table) -> bool:
+    return bool(table.sample) and all(cells.keys() >= {"ts", "type"} for _, cells in table.sample)
 
 
-def read_messages(rows: Iterable[Row], context: Context) -> Iterator[Entry]:
+def from_rows(rows: Iterable[TableRow], context: Context) -> Iterator[SplitDialogue]:
     """One file's, without its export."""
-    return read_channel([(context, list(rows))], users=())
+    return _dialogues([(context, list(rows))], users=())
 
 
-def read_channel(
-    days: Sequence[tuple[Context, list[Row]]], users: Iterable[Any]
-) -> Iterator[Entry]:
+def channels(
+    files: Sequence[File], folder: Path | None, context: Context
+) -> list[tuple[Context, Read]]:
+    """None, unless the files are Slack's. Their folder may be one channel of an export."""
+
+    def day(file: File) -> Day:
+        own = context.of(file.origin, file.name)
+        return own, list(jsons.rows(file, own))
+
+    def read(days: list[File]) -> Iterator[SplitDialogue]:
+        return _dialogues(list(map(day, days)), users)
+
+    days = [file for file in files if DAY_FILE.fullmatch(file.path.name)]
+    if not fits(Table(row for file in days for row in day(file)[1])):
+        return []
+    lists = [file for file in files if file.path.name == USERS_FILE]
+    if not lists and folder and (beside := folder.resolve().parent / USERS_FILE).is_file():
+        lists = [on_disk(beside)]
+    users = [user for file in lists for user in jsons.load(file, context.of(file.origin))]
+    by_channel = groupby(days, lambda file: str(file.path.parent))
+    return [(context.of(name), partial(read, list(group))) for name, group in by_channel]
+
+
+def _dialogues(days: Sequence[Day], users: Iterable[Any]) -> Iterator[SplitDialogue]:
     """A dialogue for each day. A thread's replies follow its first message, whenever they came."""
     messages = [row.cells for _, rows in days for row in rows]
     names = {
@@ -51,8 +80,8 @@ def read_channel(
                 today.append(threads.setdefault(thread, []))
             threads[thread].append(turn)
     for (context, _), today in zip(days, begun, strict=True):
-        if today:
-            yield Entry(Dialogue(context.name, tuple(turn for each in today for turn in each)))
+        if turns := tuple(turn for thread in today for turn in thread):
+            yield SplitDialogue(Dialogue(context.name, turns))
 
 
 def _name(user: Any) -> str:

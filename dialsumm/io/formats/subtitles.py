@@ -8,10 +8,11 @@ from itertools import groupby
 
 from dialsumm.dialogue import Turn
 from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
+from dialsumm.io.formats.plain import one_dialogue
 from dialsumm.io.transcripts.turns import make_turn, parse_turns
 
-SRT_START = re.compile(r"\d+\s*\n\s*\d+:\d+:\d+[,.]\d+\s*-->")
-
+_SRT_START = re.compile(r"\d+\s*\n\s*\d+:\d+:\d+[,.]\d+\s*-->")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]+)?\s([^<>]*)>")
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<[\d:.]+>|\{\\an\d\}")
 _WRAPPED = re.compile(r"\n(?![-–>\[]|[^\n:：]{1,40}[:：])")  # a break that starts no new speaker
@@ -19,12 +20,12 @@ _BAD_TIMES = re.compile(r"\n\d+\n.*-->.*")  # of an SRT cue, which the parser jo
 _NOT_SPEECH = ("WEBVTT", "NOTE", "STYLE", "REGION")
 
 
-def read_vtt(text: str, context: Context) -> Iterator[Turn]:
-    return _turns(_cues(text, "vtt", context))
+def _format(kind: str, start: re.Pattern[str]) -> Format:
+    def recognises(head: list[str], _: Context) -> bool:
+        return bool(start.match("".join(head).lstrip()))
 
-
-def read_srt(text: str, context: Context) -> Iterator[Turn]:
-    return _turns(_cues(text, "srt", context))
+    read = one_dialogue(lambda text, context: _turns(_cues(text, kind, context)))
+    return Format(read, (f".{kind}",), recognises)
 
 
 def _cues(text: str, format: str, context: Context) -> list[str]:
@@ -35,7 +36,7 @@ def _cues(text: str, format: str, context: Context) -> list[str]:
     if not content:
         return []
     format = (
-        "vtt" if content.startswith("WEBVTT") else "srt" if SRT_START.match(content) else format
+        "vtt" if content.startswith("WEBVTT") else "srt" if _SRT_START.match(content) else format
     )
     if format == "vtt" and not content.startswith("WEBVTT"):  # an excerpt
         content = f"WEBVTT\n\n{content}"
@@ -73,3 +74,7 @@ def _turns(cues: Sequence[str]) -> Iterator[Turn]:
             yield make_turn(speaker, " ".join(turn.text for turn in run).replace("\n", " "))
         else:
             yield from run
+
+
+VTT = _format("vtt", re.compile("WEBVTT"))
+SRT = _format("srt", _SRT_START)

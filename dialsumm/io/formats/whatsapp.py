@@ -6,6 +6,8 @@ from itertools import takewhile
 
 from dialsumm.dialogue import Turn
 from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
+from dialsumm.io.formats.plain import one_dialogue
 from dialsumm.io.transcripts.marks import TITLE_LINES
 from dialsumm.io.transcripts.turns import make_turn, names_speaker
 
@@ -22,7 +24,7 @@ _DIRECTION = dict.fromkeys(map(ord, "\u200e\u200f\u202a\u202b\u202c\u2068\u2069"
 _EDITED = "<This message was edited>"
 
 
-def is_chat(head: list[str]) -> bool:
+def _is_chat(head: list[str], _: Context) -> bool:
     """Other logs start their lines with a date too, but mark their speakers in other ways."""
     dated = [line[start.end() :] for line in head if (start := _START.match(line))]
     named = [line for line in dated if _MESSAGE.match(line) and line[0] not in "<[*"]
@@ -32,7 +34,7 @@ def is_chat(head: list[str]) -> bool:
     return bool(named) and len(title) <= TITLE_LINES and not any(map(names_speaker, title))
 
 
-def read(text: str, context: Context) -> Iterator[Turn]:
+def _turns(text: str, context: Context) -> Iterator[Turn]:
     messages: list[tuple[int, bool, list[str]]] = []  # line, whether it is an attachment, lines
     for number, line in enumerate(text.split("\n"), 1):
         if start := _START.match(line):
@@ -51,3 +53,6 @@ def read(text: str, context: Context) -> Iterator[Turn]:
             continue
         speaker = match["speaker"].translate(_DIRECTION).removeprefix("~")  # ~ marks a stranger
         yield make_turn(speaker, body.translate(_DIRECTION).rstrip().removesuffix(_EDITED))
+
+
+WHATSAPP = Format(one_dialogue(_turns), recognises=_is_chat)

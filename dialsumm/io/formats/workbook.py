@@ -3,30 +3,38 @@
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
 from dialsumm.errors import suggestion
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
+from dialsumm.io.formats import Format
 from dialsumm.io.sources import File, check_unpacked
 from dialsumm.io.tables.grid import HEAD, Cells, find_header, named_rows
+from dialsumm.io.tables.table import Table, TableRow
 
 # Of the archive, of its XML (a ParseError is a SyntaxError), and of the parts and values in that.
+# These are built-in errors, so they are caught only round the libraries' own work.
 DAMAGE = (
     *(zipfile.BadZipFile, SyntaxError),
     *(LookupError, AttributeError, TypeError, ValueError, OverflowError),
 )
+_DAMAGED = "it is not a whole .xlsx workbook ({}). Save it again."
 
 
-def rows(file: File, context: Context) -> Iterator[Row]:
+def read(file: File, context: Context) -> Table:
+    return Table(_rows(file, context))
+
+
+def _rows(file: File, context: Context) -> Iterator[TableRow]:
     from openpyxl import load_workbook
 
     with file.open() as stream:
-        with _parsing(context):
+        with context.refusing(DAMAGE, _DAMAGED):
             archive = zipfile.ZipFile(stream)
         check_unpacked(archive, file.origin)
-        with _parsing(context), warnings.catch_warnings(action="ignore"):  # of styles, extensions
+        with context.refusing(DAMAGE, _DAMAGED), warnings.catch_warnings(action="ignore"):
+            # It warns of styles and extensions.
             book = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         if not book.worksheets:
             raise context.error("it has no sheet of cells. Save it again.")
@@ -34,18 +42,6 @@ def rows(file: File, context: Context) -> Iterator[Row]:
         numbered = enumerate(islice(_cells(sheet, context), index, None), index + 1)
         _, header = next(numbered, (0, ()))
         yield from named_rows(header, ((f"row {n}", cells) for n, cells in numbered), context)
-
-
-@contextmanager
-def _parsing(context: Context) -> Iterator[None]:
-    """Only round the libraries' own work, since openpyxl reports damage by built-in errors."""
-    from dialsumm_eval.common.errors import first_line
-
-    try:
-        yield
-    except DAMAGE as error:
-        problem = f"it is not a whole .xlsx workbook ({first_line(error)}). Save it again."
-        raise context.error(problem) from error
 
 
 def _choose(sheets: list[Any], context: Context) -> tuple[Any, int]:
@@ -77,6 +73,9 @@ def _cells(sheet: Any, context: Context) -> Iterator[Cells]:
     from openpyxl.utils.escape import unescape
 
     sheet.reset_dimensions()  # some exporters state a wrong size
-    with _parsing(context):
+    with context.refusing(DAMAGE, _DAMAGED):
         for row in sheet.iter_rows(values_only=True):
             yield [unescape(cell) if isinstance(cell, str) else cell for cell in row]
+
+
+XLSX = Format(read, (".xlsx", ".xlsm"), is_dataset=True)

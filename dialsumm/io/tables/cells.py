@@ -22,6 +22,7 @@ SIDES = {
     **dict.fromkeys(["inbound", "incoming", "true", "human", "visitor", "caller"], USER),
     **dict.fromkeys(["outbound", "outgoing", "false", "assistant", "bot", "admin"], AGENT),
 }
+_SHOWN = ("text", "content", "parts", "name", "displayname", "username", "role", "user", "id")
 _LITERAL = re.compile(r"""\s*\[\s*[{\[("'\]]""")
 _STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
 _ARRAY = re.compile(rf"\s*\[(?:\s*(?:{_STRING.pattern}))++\s*\]\s*")  # NumPy prints no commas
@@ -41,18 +42,7 @@ def as_text(value: Any) -> str:
         return ("\n" if typed else "").join(map(as_text, value))
     if isinstance(value, Mapping):
         cells = {key(name): item for name, item in value.items()}
-        shown = (
-            "text",
-            "content",
-            "parts",
-            "name",
-            "displayname",
-            "username",
-            "role",
-            "user",
-            "id",
-        )
-        return next((text for name in shown if (text := as_text(cells.get(name)))), "")
+        return next((text for name in _SHOWN if (text := as_text(cells.get(name)))), "")
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 

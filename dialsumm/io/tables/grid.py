@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import as_text
 from dialsumm.io.tables.columns import Columns
+from dialsumm.io.tables.table import TableRow
 
 HEAD = 40  # the header is among so many first rows
 
@@ -30,7 +31,7 @@ def find_header(head: Sequence[Cells], columns: Columns) -> tuple[tuple[int, int
 
 def named_rows(
     header: Cells, below: Iterable[tuple[str, Cells]], context: Context
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     titles, seen = [as_text(cell).strip() for cell in header], Counter[str]()
     names = {}
     for index, title in enumerate(titles):
@@ -45,7 +46,7 @@ def named_rows(
             context.skip(place, "it repeats the header")
         else:
             padded = [*cells, *[None] * (len(titles) - len(cells))]
-            yield Row(place, {name: padded[index] for index, name in names.items()})
+            yield TableRow(place, {name: padded[index] for index, name in names.items()})
 
 
 def _known(names: Sequence[str], columns: Columns) -> int:

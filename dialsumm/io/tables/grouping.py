@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
-from dialsumm.io.context import Context, Entry, Row
+from dialsumm.io.context import Context, SplitDialogue
 from dialsumm.io.holdout import split_named
 from dialsumm.io.tables.cells import as_id, as_text, merged, summaries_of, turn_of
 from dialsumm.io.tables.columns import NONE, Columns, key
 from dialsumm.io.tables.ordering import Order
+from dialsumm.io.tables.table import TableRow
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.limits import check_length
 from dialsumm.text import tidy
@@ -22,7 +23,7 @@ _ROW_IDS = {"id", "uid", "uuid", "key", "编号"}  # may number the turns, not t
 _LIKE_AN_ID = re.compile(r"[^\s.:/]*\d[^\s.:/]*")
 
 
-def group_turns(rows: Sequence[Row], context: Context) -> Iterator[Entry]:
+def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDialogue]:
     """Conversations may be interleaved. They come in the order of their first rows."""
     columns, names = context.columns, list({name: 0 for row in rows for name in row.cells})
     try:
@@ -56,14 +57,14 @@ def group_turns(rows: Sequence[Row], context: Context) -> Iterator[Entry]:
         else:
             turns = parse_turns("\n".join(as_text(each[text]) for each in said))
         label = split_named(as_text(group[0].cells.get(split)))
-        yield Entry(Dialogue(own, turns, merged(summaries)), label)
+        yield SplitDialogue(Dialogue(own, turns, merged(summaries)), label)
     if unordered:
         message = "%s: %d conversations keep their rows' order, as some %s cannot be read."
         log.warning(message, context.origin, unordered, order.column)
 
 
 def _conversation_column(
-    rows: Sequence[Row], names: list[str], text: str, speaker: str, columns: Columns
+    rows: Sequence[TableRow], names: list[str], text: str, speaker: str, columns: Columns
 ) -> str | None:
     """Nothing, if the file is one conversation."""
 
@@ -96,7 +97,9 @@ def _conversation_column(
     return None
 
 
-def _conversations(rows: Sequence[Row], name: str | None, context: Context) -> dict[str, list[Row]]:
+def _conversations(
+    rows: Sequence[TableRow], name: str | None, context: Context
+) -> dict[str, list[TableRow]]:
     if name is None:
         return {context.name: list(rows)}
     ids = [as_id(row.cells.get(name)) for row in rows]

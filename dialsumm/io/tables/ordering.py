@@ -11,9 +11,9 @@ from math import isfinite
 from typing import Any
 
 from dialsumm.errors import UserError
-from dialsumm.io.context import Row
 from dialsumm.io.tables.cells import as_text
 from dialsumm.io.tables.columns import NONE, Columns, key
+from dialsumm.io.tables.table import TableRow
 
 _DAY_OR_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d")
 _CLOCK = re.compile(r"(\d{1,3})(?::\d\d?){1,2}(?:[.,]\d+)?")
@@ -23,7 +23,7 @@ _ANY_DAY = datetime(2000, 1, 1)
 
 
 class Order:
-    def __init__(self, rows: Sequence[Row], names: Sequence[str], columns: Columns) -> None:
+    def __init__(self, rows: Sequence[TableRow], names: Sequence[str], columns: Columns) -> None:
         only_time = columns.is_mapped("time") and not columns.is_mapped("order")
         numbers = [] if only_time else columns.candidates("order", names)
         if not columns.is_mapped("order"):  # a shop's "order" or a job's "position" is no count
@@ -37,7 +37,7 @@ class Order:
         day_first, month_first = (any(int(date[n]) > 12 for date in dates) for n in (1, 2))
         self._readings = [False, True] if dates and day_first == month_first else [day_first]
 
-    def sort(self, rows: list[Row]) -> list[Row] | None:
+    def sort(self, rows: list[TableRow]) -> list[TableRow] | None:
         """Nothing, if a row's place cannot be read."""
         if self.column is None or len(rows) < 2:
             return rows
@@ -60,7 +60,7 @@ class Order:
             )
         return [rows[number] for number in orders[0]]
 
-    def _text(self, row: Row) -> str:
+    def _text(self, row: TableRow) -> str:
         parts = [_written(row.cells.get(name)) for name in self._parts]
         if len(parts) == 2 and not _DAY_OR_MONTH.match(parts[1]) and len(parts[1]) < 16:
             return f"{parts[0].removesuffix(' 00:00:00')} {parts[1]}".strip()
@@ -90,7 +90,7 @@ def _written(value: Any) -> str:
     return as_text(value.total_seconds() if isinstance(value, timedelta) else value).strip()
 
 
-def _counts(rows: Sequence[Row], name: str) -> bool:
+def _counts(rows: Sequence[TableRow], name: str) -> bool:
     texts = [text for row in rows if (text := as_text(row.cells.get(name)).strip())]
     numbers = all(text.removesuffix(".0").isdecimal() for text in texts)
     return (

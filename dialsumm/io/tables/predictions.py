@@ -1,15 +1,15 @@
 """Which columns of a table hold a system's summaries. Many such tables hold the references too."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from dialsumm.dialogue import FINAL
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import as_text
 from dialsumm.io.tables.columns import USUAL, Columns, key, summary_role
-from dialsumm.io.tables.records import peek
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.io.transcripts.turns import ROLES
 
 ANY_ROLE = ""  # of predictions that do not say whose summaries they are
@@ -29,16 +29,14 @@ _OTHER_FIELDS = {
 }
 
 
-def predicted_columns(
-    sample: Sequence[Row], names: Sequence[str], context: Context
-) -> dict[str, str]:
+def predicted_columns(table: Table, context: Context) -> dict[str, str]:
     """One column, or one for each role. Any doubt is an error, since a wrong choice scores high."""
-    columns = context.columns
+    columns, names = context.columns, table.names
     found = columns.candidates("prediction", names)
     mapped = [name for name in found if columns.is_taken(name)]
     summaries = columns.summaries(names)
     rivals = mapped or [
-        name for name in names if name in found or _could_be_predicted(name, sample, columns)
+        name for name in names if name in found or _could_be_predicted(name, table, columns)
     ]
     if found and not columns.is_mapped("prediction"):
         # Beside a column named as a prediction, the usual summaries are the references.
@@ -63,7 +61,7 @@ def predicted_columns(
     raise context.error(columns.unclear(f"{problem} the prediction", names, "prediction"))
 
 
-class Predicted(NamedTuple):
+class PredictedColumns(NamedTuple):
     """The columns that were read as predictions, to keep them out of the references."""
 
     origin: str
@@ -77,15 +75,15 @@ class Predicted(NamedTuple):
 
 
 def without_predictions(
-    given: Iterator[Row], predicted: Sequence[Predicted], context: Context
-) -> Iterator[Row]:
-    """The rows of a table of references."""
-    _, header, rows = peek(given)
+    table: Table, predicted: Sequence[PredictedColumns], context: Context
+) -> Table:
+    """A table of references."""
+    header = table.names
     own = [
         name for each in predicted if each.is_from(context.origin, header) for name in each.names
     ]
     if not own:
-        return rows
+        return table
     kept = {name: name for name in header if name not in own}
     if not context.columns.summaries(kept):
         gold = list(filter(_is_gold, kept))
@@ -96,23 +94,23 @@ def without_predictions(
             )
             raise context.error(context.columns.unclear(problem, header, "summary"))
         kept[gold[0]] = "summary"
-    return (
-        Row(place, {kept[name]: cell for name, cell in cells.items() if name in kept})
-        for place, cells in rows
+    return Table(
+        TableRow(place, {kept[name]: cell for name, cell in cells.items() if name in kept})
+        for place, cells in table.rows
     )
 
 
-def _could_be_predicted(name: str, sample: Sequence[Row], columns: Columns) -> bool:
+def _could_be_predicted(name: str, table: Table, columns: Columns) -> bool:
     if _is_gold(name) or _INPUT.fullmatch(key(name)) or key(name) in _OTHER_FIELDS:
         return False
     if columns.summaries([name]):
         return True
     if columns.knows(name):
         return not columns.is_taken(name)
-    cells = [as_text(row.cells.get(name)).strip() for row in sample]
+    cells = [as_text(cell).strip() for cell in table.sampled(name)]
     numbers = all(re.fullmatch(r"[\d\W_eTZ]*|True|False", cell) for cell in cells)
     labels = len(set(cells)) < len(cells) and all(re.fullmatch(r"[!-~]*", cell) for cell in cells)
-    nested = any(isinstance(row.cells.get(name), dict) for row in sample)
+    nested = any(isinstance(cell, dict) for cell in table.sampled(name))
     return nested or not any(cells) or not (numbers or labels)
 
 

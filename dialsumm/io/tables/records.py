@@ -1,51 +1,32 @@
 """Rows, of a table or of JSON, as dialogues. A row is a dialogue, or one turn."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
 from typing import Any
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
-from dialsumm.io.context import Context, Entry, Row
-from dialsumm.io.formats import csds, mc, slack
+from dialsumm.io.context import Context, SplitDialogue
 from dialsumm.io.holdout import split_named
 from dialsumm.io.tables.cells import as_id, as_text, summaries_of, turns_of, unpacked
 from dialsumm.io.tables.columns import Columns, key
 from dialsumm.io.tables.grouping import group_turns
 from dialsumm.io.tables.ordering import oldest_first
+from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.io.transcripts.turns import parse_turns
 
-SAMPLE_ROWS = 100  # show how a file is laid out
 
-
-def peek(rows: Iterable[Row]) -> tuple[list[Row], list[str], Iterator[Row]]:
-    """The first rows, their columns, and all the rows."""
-    rest = iter(rows)
-    sample = list(islice(rest, SAMPLE_ROWS))
-    names = {key(name): name for row in sample for name in row.cells}
-    sample = list(_respelt(sample, names))
-    return sample, list(names.values()), chain(sample, _respelt(rest, names))
-
-
-def from_rows(given: Iterable[Row], context: Context) -> Iterator[Entry]:
-    sample, names, rows = peek(given)
-    if not sample:
+def from_table(table: Table, context: Context) -> Iterator[SplitDialogue]:
+    if not table.sample:
         return iter(())
-    if "QRole" in names:
-        return csds.read(rows, context)
-    if mc.are_crawled(sample):
-        return mc.read_crawled(rows, context)
-    if slack.are_messages(sample):
-        return slack.read_messages(rows, context)
     try:
-        context.columns.meet(_inner_names(sample))
-        context.columns.check_all_met(names)
-        dialogue = _dialogue_column(sample, names, context.columns)
+        context.columns.meet(_inner_names(table.sample))
+        context.columns.check_all_met(table.names)
+        dialogue = _dialogue_column(table, context.columns)
     except UserError as error:
         raise context.error(error) from error
     if dialogue is None:
-        return group_turns(list(rows), context)
-    return _a_dialogue_a_row(rows, dialogue, names, context, alone=len(sample) == 1)
+        return group_turns(list(table.rows), context)
+    return _a_dialogue_a_row(table, dialogue, context)
 
 
 def id_column(names: Sequence[str], columns: Columns) -> str | None:
@@ -54,29 +35,16 @@ def id_column(names: Sequence[str], columns: Columns) -> str | None:
     return next(iter(own or columns.candidates("id", names)), None)
 
 
-def _respelt(rows: Iterable[Row], names: dict[str, str]) -> Iterator[Row]:
-    """One spelling for each column, where the records of a JSON file differ."""
-    spellings = set(names.values())
-    for row in rows:
-        if not spellings.issuperset(row.cells):
-            cells = {names.get(key(name), name): value for name, value in row.cells.items()}
-            row = Row(row.place, cells)
-        yield row
-
-
-def _inner_names(sample: Sequence[Row]) -> Iterator[str]:
+def _inner_names(sample: Sequence[TableRow]) -> Iterator[str]:
     """The keys of the messages in the rows."""
     for value in (unpacked(value) for row in sample for value in row.cells.values()):
         for item in value if isinstance(value, list) else [value]:
             yield from item if isinstance(item, dict) else ()
 
 
-def _dialogue_column(sample: Sequence[Row], names: list[str], columns: Columns) -> str | None:
+def _dialogue_column(table: Table, columns: Columns) -> str | None:
     """The column that holds whole dialogues, or nothing if each row is a turn."""
-
-    def values(name: str) -> list[Any]:
-        return [row.cells.get(name) for row in sample]
-
+    names, values = table.names, table.sampled
     if columns.is_mapped("dialogue"):
         return columns.find("dialogue", names)
     whole, texts = columns.candidates("dialogue", names), columns.candidates("text", names)
@@ -123,13 +91,12 @@ def are_dialogues(values: Iterable[Any], speakers: int = 1) -> bool:
     return 2 * sum(verdicts) > len(verdicts)
 
 
-def _a_dialogue_a_row(
-    rows: Iterable[Row], dialogue: str, names: list[str], context: Context, alone: bool
-) -> Iterator[Entry]:
-    columns, others = context.columns, [name for name in names if name != dialogue]
+def _a_dialogue_a_row(table: Table, dialogue: str, context: Context) -> Iterator[SplitDialogue]:
+    columns, others = context.columns, [name for name in table.names if name != dialogue]
+    as_file = len(table.sample) == 1 and context.among_others
     name, split = id_column(others, columns), columns.find("split", others)
     speakers = next(iter(columns.candidates("speaker", others)), None)
-    for number, (place, cells) in enumerate(rows, 1):
+    for number, (place, cells) in enumerate(table.rows, 1):
         if dialogue not in cells:
             context.skip(place, f'it has no "{dialogue}"')
             continue
@@ -138,7 +105,7 @@ def _a_dialogue_a_row(
             turns = turns_of(said, columns, cells.get(speakers or ""))
         except UserError as error:
             raise context.error(error, place) from error
-        default = context.name if alone and context.among_others else context.numbered(number)
+        default = context.name if as_file else context.numbered(number)
         own = as_id(cells.get(name)) if name else ""
         made = Dialogue(own or default, turns, summaries_of(cells, columns.summaries(cells)))
-        yield Entry(made, split_named(as_text(cells.get(split))) if split else None)
+        yield SplitDialogue(made, split_named(as_text(cells.get(split))) if split else None)

@@ -1,14 +1,15 @@
 """Tables of summaries without their dialogues: references to join, or a system's predictions."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dialsumm.dialogue import FINAL
-from dialsumm.io.context import Context, Row
+from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import Summaries, as_id, as_text, summaries_of
 from dialsumm.io.tables.columns import Columns, key
-from dialsumm.io.tables.predictions import ANY_ROLE, Predicted, predicted_columns
-from dialsumm.io.tables.records import are_dialogues, id_column, peek
+from dialsumm.io.tables.predictions import ANY_ROLE, PredictedColumns, predicted_columns
+from dialsumm.io.tables.records import are_dialogues, id_column
+from dialsumm.io.tables.table import Table
 from dialsumm.io.transcripts.turns import ROLES
 from dialsumm.text import tidy
 
@@ -20,25 +21,25 @@ class SummaryRow(NamedTuple):
 
 
 def summary_rows(
-    given: Iterable[Row],
+    table: Table,
     context: Context,
-    predicted: Callable[[Predicted], None] | None = None,
+    predicted: Callable[[PredictedColumns], None] | None = None,
     need_ids: bool = False,
 ) -> Iterator[SummaryRow]:
     """A column for each role; or one column of summaries, and one that names each row's role.
 
     With `predicted` they are a system's summaries, and it is told their columns.
     """
-    columns, (sample, names, rows) = context.columns, peek(given)
-    if not sample:
+    columns, names = context.columns, table.names
+    if not table.sample:
         raise context.error("it is empty. Give a file with summaries.")
     columns.meet(names)
-    name = _id_column(sample, names, columns)
+    name = _id_column(table, columns)
     role = next((name for name in names if key(name) == "role"), None)
     chosen: dict[str, str] | None = None  # else each row's own columns of summaries
     if predicted:
-        chosen = predicted_columns(sample, names, context)
-        predicted(Predicted(context.origin, names, list(chosen)))
+        chosen = predicted_columns(table, context)
+        predicted(PredictedColumns(context.origin, names, list(chosen)))
     elif not columns.summaries(names):
         chosen = dict.fromkeys(columns.candidates("text", names)[:1], FINAL)
         if not chosen:
@@ -46,7 +47,7 @@ def summary_rows(
     if name is None and need_ids:
         raise context.error(columns.unclear("no column holds the dialogues' ids", names, "id"))
 
-    for place, cells in rows:
+    for place, cells in table.rows:
         roles = chosen or columns.summaries(cells)
         found = summaries_of(cells, roles)
         if not any(isinstance(cells.get(column), dict) for column in roles):
@@ -58,12 +59,12 @@ def summary_rows(
         yield SummaryRow(place, as_id(cells.get(name)) if name else None, found)
 
 
-def _id_column(sample: Sequence[Row], names: Sequence[str], columns: Columns) -> str | None:
+def _id_column(table: Table, columns: Columns) -> str | None:
     """A column called `dialogue` or `conversation` holds either ids or the dialogues."""
 
     def is_spoken(name: str) -> bool:
-        cells = [row.cells.get(name) for row in sample]
+        cells = table.sampled(name)
         long = any(len(as_text(cell).split()) > 4 for cell in cells)
         return bool(columns.candidates("dialogue", [name])) and (long or are_dialogues(cells))
 
-    return id_column([name for name in names if not is_spoken(name)], columns)
+    return id_column([name for name in table.names if not is_spoken(name)], columns)
