@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,23 +12,14 @@ from pydantic import Field, PositiveInt, ValidationError, field_validator
 from dialsumm.config.bundle import SWEEPS
 from dialsumm.config.recipe import parse_yaml
 from dialsumm.config.section import Section
-from dialsumm.errors import UserError, suggestion
+from dialsumm.errors import Problem, UserError, explain, suggestion
 from dialsumm.runs.objective import MEAN
+from dialsumm.runs.sweep_record import Objective
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.text import read_text
 
 ARGUMENTS = {"${args}", "${args_no_hyphens}"}
 EXAMPLE = '[accelerate, launch, -m, dialsumm, train, csds/bart-rac, "${args}"]'
-
-
-class Metric(Section):
-    name: str
-    goal: Literal["maximize", "minimize"]  # no default: W&B's would seek the worst summaries
-    target: float | None = None
-
-    def merit(self, score: float) -> float:
-        """Higher is better."""
-        return score if self.goal == "maximize" else -score
 
 
 class Command(NamedTuple):
@@ -40,7 +31,7 @@ class Command(NamedTuple):
 class SweepFile(Section):
     method: Literal["grid", "random", "bayes"]
     parameters: dict[str, Parameter] = Field(min_length=1)
-    metric: Metric = Metric(name=MEAN, goal="maximize")
+    metric: Objective = Objective(name=MEAN, goal="maximize")
     run_cap: PositiveInt | None = None
     program: Literal["dialsumm"] = "dialsumm"
     command: list[str] | None = None
@@ -89,9 +80,8 @@ def read_sweep(path: Path, changes: Mapping[str, Any]) -> SweepFile:
     try:
         return SweepFile.model_validate(tree | dict(changes))
     except ValidationError as error:
-        problems = {_key(problem["loc"]): problem for problem in error.errors()}
-        explained = " ".join(_explain(key, problem) for key, problem in problems.items())
-        raise UserError(f"In the sweep {path}: {explained}") from error
+        problems = " ".join(explain(error, _with_its_mend))
+        raise UserError(f"In the sweep {path}: {problems}") from error
 
 
 def _unnested(parameters: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
@@ -103,16 +93,12 @@ def _unnested(parameters: dict[Any, Any]) -> Iterator[tuple[str, Any]]:
             yield str(name), given
 
 
-def _key(location: Sequence[int | str]) -> str:
-    return ".".join(map(str, location[:3]))  # what follows is an index, or a union's branch
-
-
-def _explain(key: str, problem: Mapping[str, Any]) -> str:
+def _with_its_mend(key: str, problem: Problem) -> str | None:
     if problem["type"] == "extra_forbidden":
-        known = [*SweepFile.model_fields, *Metric.model_fields, *Parameter.model_fields]
+        known = [*SweepFile.model_fields, *Objective.model_fields, *Parameter.model_fields]
         mend = suggestion(str(problem["loc"][-1]), known, 0.75) or " Remove it, or use W&B."
         return f"a local sweep cannot honour {key}.{mend}"
-    if problem["type"] == "missing":
-        return f"{key} is missing."
-    reason = str(problem["ctx"]["error"] if problem["type"] == "value_error" else problem["msg"])
-    return f"{key}: {reason}{'' if reason.endswith(('.', '?')) else '.'}"
+    if problem["type"] == "value_error":  # a parameter does not know its own name
+        reason = str(problem["ctx"]["error"])
+        return f"{key}: {reason}{'' if reason.endswith(('.', '?')) else '.'}"
+    return None

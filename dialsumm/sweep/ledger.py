@@ -3,36 +3,23 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, Literal
 
-from dialsumm import locks, storage
+from dialsumm import locks
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import MENDABLE, RunFolder
 from dialsumm.runs.records import is_run
-from dialsumm.sweep.plan import Plan, Point
-from dialsumm_eval.common.errors import first_line
+from dialsumm.runs.sweep_record import LEDGER, SweepRecord, Trial
+from dialsumm.sweep.plan import Plan
 
 PLOT = "scores.png"
-
-
-@dataclass
-class Trial:
-    number: int
-    parameters: Point
-    folder: str  # within the sweep's
-    draw: dict[str, float] = field(default_factory=dict)  # what the sampler chose
-    state: Literal["running", "finished", "failed"] = "running"  # also if it was interrupted
-    score: float | None = None
-    error: str | None = None
 
 
 class Ledger:
     def __init__(self, plan: Plan) -> None:
         """Refuses a folder that holds another sweep's work."""
-        self.plan, self.path = plan, plan.folder / "trials.json"
+        self.plan, self.path = plan, plan.folder / LEDGER
         self.identity = json.loads(json.dumps(plan.identity()))
         with self.trials() as trials:
             if (plan.folder / PLOT).exists() and all(trial.score is None for trial in trials):
@@ -61,11 +48,8 @@ class Ledger:
             if found := _any_of(self.plan.folder, "run.json", "trial-*"):
                 raise self._taken(f"{found.name}, which is no sweep's")
             return []
-        record = storage.read_record(self.path)
-        try:
-            trials, before = [Trial(**each) for each in record["trials"]], dict(record["identity"])
-        except (KeyError, TypeError, ValueError) as error:
-            raise UserError(f"{self.path} is damaged ({first_line(error)}).") from error
+        record = SweepRecord.read(self.path)
+        trials, before = record.trials, record.identity
         if "rewriter" in before.get("model.backbone", ()):  # as format 1 named that system
             del before["model.backbone"]
         # A key that only this version knows is no change. "parameters" speaks for the swept ones.
@@ -77,9 +61,10 @@ class Ledger:
         return trials if all({key, key.partition(".")[0]} & MENDABLE for key in changed) else []
 
     def _write(self, trials: list[Trial]) -> None:
-        record: dict[str, Any] = {"name": self.plan.name, "metric": self.identity["metric"]}
-        record |= {"trials": list(map(asdict, trials)), "identity": self.identity}
-        storage.write_record(self.path, record)
+        name, metric = self.plan.name, self.plan.file.metric
+        SweepRecord(name=name, metric=metric, trials=trials, identity=self.identity).write(
+            self.path
+        )
 
     def _taken(self, by: str) -> UserError:
         return UserError(f"{self.plan.folder} holds {by}. Set another output_dir.")

@@ -2,12 +2,12 @@
 
 import math
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from statistics import NormalDist
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from dialsumm.config.section import Section
 from dialsumm.errors import suggestion
@@ -42,11 +42,16 @@ class Parameter(Section):
     probabilities: list[NonNegativeFloat] = Field(default=[])
     min: float = 0
     max: float = 0
-    q: PositiveInt | PositiveFloat = 1
+    q: PositiveFloat = 1
     mu: float = 0
     sigma: PositiveFloat = 1
     a: PositiveFloat = 1
     b: PositiveFloat = 1
+
+    @field_validator("q", mode="wrap")
+    @classmethod
+    def _a_whole_step_gives_whole_numbers(cls, given: Any, check: Callable[[Any], float]) -> float:
+        return given if check(given) and isinstance(given, int) else float(given)
 
     @model_validator(mode="before")
     @classmethod

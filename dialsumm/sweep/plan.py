@@ -19,6 +19,7 @@ from dialsumm.runs.fingerprints import fingerprint, role_fingerprint
 from dialsumm.runs.folder import INCIDENTAL
 from dialsumm.runs.objective import objective_names
 from dialsumm.runs.recipes import load_recipe
+from dialsumm.runs.sweep_record import Point
 from dialsumm.runs.trial import HOME, trial_overrides
 from dialsumm.sweep.file import SweepFile, locate_sweep, read_sweep
 from dialsumm.sweep.parameters import Parameter
@@ -26,8 +27,6 @@ from dialsumm.sweep.parameters import Parameter
 log = logging.getLogger(__name__)
 
 LARGEST_GRID = 10_000
-
-Point = dict[str, Any]  # a value for each parameter
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from dialsumm import storage
-from dialsumm.sweep.ledger import PLOT, Trial
+from dialsumm.runs.sweep_record import Trial
+from dialsumm.sweep.ledger import PLOT
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.sweep.plan import Plan
 from dialsumm_eval.common.tables import table

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from dialsumm.sweep.ledger import Trial
-from dialsumm.sweep.plan import Plan, Point
+from dialsumm.runs.sweep_record import Point, Trial
+from dialsumm.sweep.plan import Plan
 
 DRAWS = 1000  # at a point that is new, before a small space counts as exhausted
 RANDOM_TRIALS = 5  # before bayes starts to model the scores

@@ -8,8 +8,9 @@ from pathlib import Path
 from dialsumm import locks
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.objective import objectives
+from dialsumm.runs.sweep_record import Trial
 from dialsumm.runs.trial import drop_checkpoints
-from dialsumm.sweep.ledger import Ledger, Trial
+from dialsumm.sweep.ledger import Ledger
 from dialsumm.sweep.report import shown
 from dialsumm.sweep.sampling import next_trial
 

@@ -16,6 +16,7 @@ from dialsumm import UserError, storage
 from dialsumm.config import bundle
 from dialsumm.runs.agent import agent_overrides
 from dialsumm.runs.recipes import load_recipe
+from dialsumm.runs.reports.trials import read_sweep
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.sweep.worker import work
 from formula_sweeps import column, formula
@@ -84,7 +85,11 @@ def test_probabilities_weigh_the_values():
     [
         ({"early_terminate": {"type": "hyperband"}}, "cannot honour early_terminate"),
         ({"runcap": 3}, "Did you mean run_cap"),
-        ({"program": "train.py"}, "program: Input should be 'dialsumm'"),
+        ({"program": "train.py"}, "program cannot be 'train.py'. Input should be 'dialsumm'"),
+        (
+            {"parameters": {"seed": {"distribution": "q_normal", "q": 0}}},
+            r"seed.q cannot be 0[^:]* 0.$",
+        ),
         ({"command": ["python", "train.py", "${args}"]}, "must run dialsumm train"),
         ({"command": ["dialsumm", "train", "${args_json}"]}, "cannot honour ..args_json"),
         ({"method": "bayes"}, "run_cap=20"),
@@ -175,6 +180,18 @@ def test_another_sweeps_folder_is_refused(ledger, tmp_path):
         storage.write_record(tmp_path / "run" / "run.json", {})
         ledger(folder="run")
     assert sweep.path.read_bytes() == before
+
+
+@pytest.mark.parametrize("change", [{"state": "done"}, {"score": math.nan}, {"number": None}])
+def test_a_sweep_and_a_leaderboard_refuse_a_damaged_record_alike(ledger, change):
+    work(sweep := ledger("run_cap=1"), formula)
+    record = json.loads(sweep.path.read_bytes())
+    record["trials"][0] |= change
+    sweep.path.write_text(damaged := json.dumps(record))
+    for read in (ledger, lambda: read_sweep(sweep.path, print)):
+        with pytest.raises(UserError, match=f"is damaged: trials.{next(iter(change))} cannot be"):
+            read()
+    assert sweep.path.read_text() == damaged
 
 
 def test_an_agents_trial_is_lean_and_has_its_own_folder(monkeypatch):

@@ -1,6 +1,7 @@
 import json
 
-from dialsumm.sweep.ledger import Ledger, Trial
+from dialsumm.runs.sweep_record import Trial
+from dialsumm.sweep.ledger import Ledger
 from dialsumm.sweep.plan import plan_sweep
 
 

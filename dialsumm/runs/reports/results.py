@@ -9,7 +9,8 @@ from dialsumm import storage
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.reports.finished import FinishedRun, tell_roles_apart
-from dialsumm.runs.reports.trials import LEDGER, read_sweep, sweeps_among
+from dialsumm.runs.reports.trials import read_sweep, sweeps_among
+from dialsumm.runs.sweep_record import LEDGER
 from dialsumm_eval import leaderboard
 from dialsumm_eval.common.tables import table
 from dialsumm_eval.leaderboard import Board, Entry, Sweep, files

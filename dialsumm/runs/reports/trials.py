@@ -3,46 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
-
-from dialsumm import storage
-from dialsumm.errors import UserError
 from dialsumm.runs.objective import MEAN
 from dialsumm.runs.reports.finished import FinishedRun
+from dialsumm.runs.sweep_record import LEDGER, SweepRecord
 from dialsumm_eval.leaderboard import Sweep
-
-LEDGER = "trials.json"
-
-
-class _Trial(BaseModel):
-    parameters: dict[str, Any]
-    folder: str
-    state: str
-    score: FiniteFloat | None
-
-
-class _Metric(BaseModel):
-    name: str
-
-
-class _Ledger(BaseModel):
-    name: str
-    metric: _Metric
-    trials: list[_Trial]
 
 
 def read_sweep(path: Path, note: Callable[[str], None]) -> Sweep:
     """`note` hears of the trials that failed."""
-    try:
-        ledger = _Ledger.model_validate(storage.read_record(path))
-    except ValidationError as error:
-        raise UserError(f"{path} is damaged ({error.errors()[0]['msg']}).") from error
-    if failed := [trial.folder for trial in ledger.trials if trial.state == "failed"]:
+    record = SweepRecord.read(path)
+    if failed := [trial.folder for trial in record.trials if trial.state == "failed"]:
         note(f"{path.parent} has trials that failed: {', '.join(failed)}.")
-    scored = [(trial.parameters, trial.score) for trial in ledger.trials if trial.score is not None]
-    return Sweep(ledger.name, ledger.metric.name, scored)
+    scored = [(trial.parameters, trial.score) for trial in record.trials if trial.score is not None]
+    return Sweep(record.name, record.metric.name, scored)
 
 
 def sweeps_among(runs: Iterable[FinishedRun]) -> list[Sweep]:

@@ -198,11 +198,12 @@ def test_a_recipe_and_its_scores_are_enough(cli, copy, tmp_path):
 def test_sweeps_are_plotted_from_their_trials_or_from_their_runs(cli, copy, tmp_path):
     for value in (0.2, 0.8):
         copy(f"agent/{value}", rac=f"{{lambda: {value}}}")
-    trials = [
-        {"parameters": {"coref.threshold_few": x}, "folder": f"t{x}", "state": s, "score": y}
+    ledger = json.loads((tiny.STORED / "sweep/trials.json").read_bytes())
+    old = ledger["trials"][0]
+    ledger["trials"] = [
+        old | {"parameters": {"coref.threshold_few": x}, "folder": f"t{x}", "state": s, "score": y}
         for x, s, y in [(0.5, "finished", 31.25), (0.7, "finished", 33.75), (0.9, "failed", None)]
     ]
-    ledger = {"format": 1, "name": "thresholds", "metric": {"name": "m"}, "trials": trials}
     (tmp_path / "runs/local").mkdir()
     (tmp_path / "runs/local/trials.json").write_text(json.dumps(ledger))
     cli("leaderboard", tmp_path / "runs", "--out", tmp_path)
