@@ -33,10 +33,11 @@ def run(args: argparse.Namespace) -> None:
     retry = args.retry or "--retry" in args.overrides
     work(ledger, partial(run_apart, main, plan.launcher), retry)
 
-    with ledger.trials() as trials:
+    with ledger.record() as record:
+        trials = record.trials
         print(report.render_table(plan, trials))
-        if plot := report.write_plot(plan, trials):
-            log.info("The plot is %s.", plot)
+        if png := report.render_plot(plan, trials):
+            log.info("The plot is %s.", ledger.save_plot(record, png))
     if all(trial.state == "failed" for trial in trials):
         raise UserError("Every trial failed. Mend the cause, and run the sweep again.")
     if any(trial.state == "running" for trial in trials):

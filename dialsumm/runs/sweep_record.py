@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from pydantic import FiniteFloat
+from pydantic import Field, FiniteFloat
 
 from dialsumm import storage
 from dialsumm.config.section import Section
@@ -30,7 +30,7 @@ class Trial:
     number: int
     parameters: Point
     folder: str  # within the sweep's
-    draw: dict[str, float] = field(default_factory=dict)  # what the sampler chose
+    draw: dict[str, int | float] = field(default_factory=dict)  # what the sampler chose
     state: Literal["running", "finished", "failed"] = "running"  # also if it was interrupted
     score: FiniteFloat | None = None
     error: str | None = None
@@ -41,3 +41,4 @@ class SweepRecord(storage.Record):
     metric: Objective
     trials: list[Trial]
     identity: dict[str, Any]  # all that decides the trials' scores
+    plots: dict[str, str] = Field(default={})  # by file, a hash of what the sweep wrote there

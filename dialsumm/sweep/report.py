@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
+from io import BytesIO
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from dialsumm import storage
 from dialsumm.runs.sweep_record import Trial
-from dialsumm.sweep.ledger import PLOT
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.sweep.plan import Plan
 from dialsumm_eval.common.tables import table
@@ -43,8 +41,8 @@ def render_table(plan: Plan, trials: Sequence[Trial]) -> str:
     return "\n".join([table([["trial", *keys, plan.file.metric.name], *rows]), *reasons])
 
 
-def write_plot(plan: Plan, trials: Sequence[Trial]) -> Path | None:
-    """None, if there is nothing to draw."""
+def render_plot(plan: Plan, trials: Sequence[Trial]) -> bytes | None:
+    """A PNG, or None if there is nothing to draw."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -52,8 +50,8 @@ def write_plot(plan: Plan, trials: Sequence[Trial]) -> Path | None:
     if not (finished and keys):
         return None
     columns, rows = min(len(keys), COLUMNS), math.ceil(len(keys) / COLUMNS)
-    scores, path = [score for _, score in finished], plan.folder / PLOT
-    with rc_context({"text.parse_math": False}), storage.atomically(path) as draft:
+    scores, png = [score for _, score in finished], BytesIO()
+    with rc_context({"text.parse_math": False}):
         figure = Figure((max(4.2 * columns, 7), 3.6 * rows + 0.6), layout="constrained")
         figure.suptitle(f"{plan.name}: {len(finished)} of {len(trials)} trials finished")
         for place, key in enumerate(keys):
@@ -63,8 +61,8 @@ def write_plot(plan: Plan, trials: Sequence[Trial]) -> Path | None:
             axes.set(xlabel=key, ylabel="" if place % COLUMNS else plan.file.metric.name)
         legend = {line.get_label(): line for axes in figure.axes for line in axes.lines}
         figure.legend(handles=list(legend.values()), loc="outside lower center", ncols=3)
-        figure.savefig(draft, format="png", dpi=130)
-    return path
+        figure.savefig(png, format="png", dpi=130)
+    return png.getvalue()
 
 
 def _draw(axes: Axes, parameter: Parameter, values: list[Any], scores: list[float]) -> None:

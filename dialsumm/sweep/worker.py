@@ -20,9 +20,9 @@ Runner = Callable[[list[str], Path], str | None]  # from a command and its folde
 
 
 def work(ledger: Ledger, run: Runner, retry: bool = False) -> None:
-    with ledger.trials() as trials:
-        if retry or all(trial.state == "failed" for trial in trials):
-            for trial in trials:
+    with ledger.record() as record:
+        if retry or all(trial.state == "failed" for trial in record.trials):
+            for trial in record.trials:
                 if trial.state == "failed":
                     trial.state, trial.error = "running", None
     while True:
@@ -35,17 +35,17 @@ def work(ledger: Ledger, run: Runner, retry: bool = False) -> None:
 def _claim(ledger: Ledger, held: ExitStack) -> Trial | None:
     """A trial whose worker is gone, or else a new one."""
     while True:
-        with ledger.trials() as trials:
-            running = {ledger.lock(each): each.number for each in trials if each.state == "running"}
+        with ledger.record() as record:
+            running = {ledger.lock(x): x.number for x in record.trials if x.state == "running"}
         free = held.enter_context(locks.first_free(running))  # slow, so the ledger is let go
-        with ledger.trials() as trials:
+        with ledger.record() as record:
             if not free:
-                if new := next_trial(ledger.plan, trials):
+                if new := next_trial(ledger.plan, record.trials):
                     new.folder = ledger.vacant_folder(new)
                     held.enter_context(locks.held(ledger.lock(new)))
-                    trials.append(new)
+                    record.trials.append(new)
                 return new
-            if (trial := trials[running[free]]).state == "running":
+            if (trial := record.trials[running[free]]).state == "running":
                 return trial
         held.close()  # its worker had just ended it
 
@@ -66,5 +66,5 @@ def _run(ledger: Ledger, trial: Trial, run: Runner) -> None:
         trial.score = objectives(folder.read_metrics())[plan.file.metric.name]
         drop_checkpoints(folder)
         log.info("%s: %s %.2f", trial.folder, plan.file.metric.name, trial.score)
-    with ledger.trials() as trials:
-        trials[trial.number] = trial
+    with ledger.record() as record:
+        record.trials[trial.number] = trial

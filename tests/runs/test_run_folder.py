@@ -16,7 +16,8 @@ from dialsumm.runs.fingerprints import fingerprint
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.results import write_leaderboard
 from dialsumm.runs.stages import predicting
-from dialsumm.sweep.ledger import Ledger, Trial
+from dialsumm.runs.sweep_record import Trial
+from dialsumm.sweep.ledger import Ledger
 from dialsumm.sweep.plan import plan_sweep
 from dialsumm_eval import InputError
 from stored_runs import COMMANDS, EXPECTED
@@ -56,8 +57,8 @@ def test_corrected_roles_are_other_data_and_no_other_seed(bart, tmp_path):
 def test_corrected_roles_make_another_sweep(tmp_path):
     data = tiny.write_data(tmp_path / "data", chats(roles=("agent", "user")))
     given = "recipe=sample/bart-rac", f"data.path={data}", f"output_dir={tmp_path / 'sweep'}"
-    with Ledger(plan_sweep("lambda", given)).trials() as trials:
-        trials.append(Trial(0, {}, "trial-000", state="finished", score=1.0))
+    with Ledger(plan_sweep("lambda", given)).record() as record:
+        record.trials.append(Trial(0, {}, "trial-000", state="finished", score=1.0))
     Ledger(plan_sweep("lambda", given))
     tiny.write_data(data, chats())
     with pytest.raises(UserError, match="differ in turns' roles"):

@@ -1,7 +1,9 @@
 """A sweep's folder after failures, and with a user's files in it. Trials run in this process."""
 
 import json
+import re
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -66,14 +68,45 @@ def test_a_trial_keeps_out_of_a_users_folder(ledger, tmp_path):
     assert (mine / "metrics.json").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("name", "text"), [("scores.png", "mine"), ("trials.json", '{"trials": []}'), ("trial-000", "")]
-)
+@pytest.mark.parametrize(("name", "text"), [("trials.json", '{"trials": []}'), ("trial-000", "")])
 def test_a_users_file_is_not_replaced(ledger, tmp_path, name, text):
-    if name == "scores.png":  # also once the folder is a sweep's, which has drawn nothing yet
-        work(ledger(), lambda *_: "No memory.")
     (mine := tmp_path / "out" / name).parent.mkdir(exist_ok=True)
     mine.write_text(text)
     with pytest.raises(UserError, match=name):
         ledger()
     assert mine.read_text() == text
+
+
+@pytest.fixture
+def plot(cli, ledger, tmp_path, caplog):
+    """Takes a sweep to so many trials, and gives the plot that the command then names."""
+
+    def draw(count):
+        work(ledger(cap := f"run_cap={count}"), formula)
+        given = "recipe=sample/bart", f"output_dir={tmp_path / 'out'}", cap
+        cli("sweep", tmp_path / "mine.yaml", *given)
+        return Path(re.findall(r"The plot is (.*)\.", caplog.text)[-1])
+
+    return draw
+
+
+def test_a_sweep_redraws_its_own_plot(plot):
+    first = plot(1).read_bytes()
+    assert (path := plot(2)).name == "scores.png"
+    assert path.read_bytes() != first
+
+
+@pytest.mark.parametrize("made", ["before any plot", "from the plot", "as a link"])
+def test_a_users_picture_is_never_replaced(ledger, plot, tmp_path, caplog, made):
+    mine = tmp_path / "out" / "scores.png"
+    if made == "before any plot":
+        work(ledger("run_cap=1"), formula)
+        mine.write_text("mine")
+    elif made == "from the plot":
+        mine.write_bytes(plot(1).read_bytes() + b"with a note")
+    else:
+        mine.symlink_to(plot(1).rename(tmp_path / "kept.png"))
+    before = mine.read_bytes()
+    assert [plot(count).name for count in (2, 3)] == ["scores-2.png"] * 2
+    assert mine.read_bytes() == before
+    assert f"{mine} is not known to be this sweep's" in caplog.text
