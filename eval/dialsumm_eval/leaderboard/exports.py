@@ -21,7 +21,7 @@ class Cell(NamedTuple):
     bold: bool = False
 
 
-class Table(NamedTuple):
+class ScoreTable(NamedTuple):
     title: str
     header: list[str]
     blocks: list[list[list[Cell]]]  # for each system, its lines
@@ -77,7 +77,7 @@ def render_latex(boards: Sequence[Board]) -> str:
     return "\n".join([f"% !TeX program = {engine}", *head, "", body, "", r"\end{document}", ""])
 
 
-def _floats(whole: Table) -> Iterator[str]:
+def _floats(whole: ScoreTable) -> Iterator[str]:
     escape = escaping.latex
     size = LATEX_LINES // max(map(len, whole.blocks))
     for start in range(0, len(whole.blocks), size):
@@ -104,13 +104,13 @@ def _cells(line: Sequence[Cell], escape: Callable[[str], str], bold: str) -> lis
     return [bold % escape(cell.text) if cell.bold else escape(cell.text) for cell in line]
 
 
-def _tables(boards: Sequence[Board]) -> Iterator[Table]:
+def _tables(boards: Sequence[Board]) -> Iterator[ScoreTable]:
     yield from map(_measured, boards)
     for dataset, role in dict.fromkeys((each.first.dataset, each.first.role) for each in boards):
         yield from map(_published, published_on(dataset, role))
 
 
-def _measured(board: Board) -> Table:
+def _measured(board: Board) -> ScoreTable:
     header = ["System", *board.headings.values(), "Training"]
     notes = ["Scored as " + "; ".join(f"{k} {v}" for k, v in board.signatures.items()) + "."]
     if any(row.gains for row in board.rows):
@@ -121,7 +121,7 @@ def _measured(board: Board) -> Table:
         notes.append("For a mean of checkpoints, the interval and p are the best checkpoint's.")
     if keys := dict.fromkeys(key for row in board.rows for key in row.confounds):
         notes.append(f"Some systems also differ from their baselines in {', '.join(keys)}.")
-    return Table(board.title, header, [list(_lines(board, row)) for row in board.rows], notes)
+    return ScoreTable(board.title, header, [list(_lines(board, row)) for row in board.rows], notes)
 
 
 def _lines(board: Board, row: Row) -> Iterator[list[Cell]]:
@@ -146,13 +146,13 @@ def _lines(board: Board, row: Row) -> Iterator[list[Cell]]:
                 yield line(label, {name: Cell(wording.p_value(p)) for name, p in found.items()})
 
 
-def _published(paper: Published) -> Table:
+def _published(paper: Published) -> ScoreTable:
     blocks = [
         [[Cell(system), *(Cell((each.text or "-") + " (!)" * each.doubtful) for each in figures)]]
         for system, figures in paper.rows.items()
     ]
     notes = [f"{paper.source}. {paper.scorer}", *([f"(!) {paper.doubt}"] if paper.doubt else [])]
-    return Table(
+    return ScoreTable(
         f"Published, not measured: {paper.title}", ["System", *paper.columns], blocks, notes
     )
 
