@@ -1,6 +1,10 @@
-"""What the cache's keys depend on."""
+"""What the cache's keys depend on, and how processes share its entries."""
 
 import shutil
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
 
 import pytest
 import torch
@@ -93,3 +97,23 @@ def test_word_vectors_count_by_their_content(tmp_path):
         (tmp_path / name).write_text(content)
     a, b, c = (deciding(f"rewriter.vectors={tmp_path / name}") for name in "abc")
     assert a == b != c
+
+
+def slow_work(log):
+    def work():
+        with Path(log).open("a") as file:
+            file.write("ran\n")
+        time.sleep(0.2)
+        return [1, 2]
+
+    return cache.cached("test", "key", work)
+
+
+def test_several_processes_do_the_work_once_and_a_damaged_entry_is_redone(tmp_path, monkeypatch):
+    monkeypatch.setenv("DIALSUMM_CACHE", str(tmp_path / "cache"))
+    log = tmp_path / "log"
+    with ProcessPoolExecutor(4, get_context("fork")) as pool:
+        assert list(pool.map(slow_work, [log] * 4)) == [[1, 2]] * 4
+    assert log.read_text() == "ran\n"
+    (tmp_path / "cache" / "test" / "key").write_text("{")
+    assert slow_work(log) == [1, 2]

@@ -2,10 +2,6 @@
 
 import json
 import shutil
-import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +9,6 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.data.tokenizer import Tokenizer
-from dialsumm.rewriting import cache
 from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.rewriter.model import Rewriter
 from dialsumm.runs.stages.rewriter_job import RewriterJob
@@ -140,23 +135,3 @@ def test_a_damaged_rewriter_is_made_again(train, tmp_path, monkeypatch):
     (first / "metrics.json").unlink()  # so that it resumes
     train("-no-cda", "iur.epochs=1")
     assert own.read_bytes() == cached.read_bytes()
-
-
-def slow_work(log):
-    def work():
-        with Path(log).open("a") as file:
-            file.write("ran\n")
-        time.sleep(0.2)
-        return [1, 2]
-
-    return cache.cached("test", "key", work)
-
-
-def test_several_processes_do_the_work_once_and_a_damaged_entry_is_redone(tmp_path, monkeypatch):
-    monkeypatch.setenv("DIALSUMM_CACHE", str(tmp_path / "cache"))
-    log = tmp_path / "log"
-    with ProcessPoolExecutor(4, get_context("fork")) as pool:
-        assert list(pool.map(slow_work, [log] * 4)) == [[1, 2]] * 4
-    assert log.read_text() == "ran\n"
-    (tmp_path / "cache" / "test" / "key").write_text("{")
-    assert slow_work(log) == [1, 2]

@@ -26,6 +26,7 @@ from dialsumm.rewriting.coreference.ranker import MentionRanker, Scored
 from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.coreference.sampling import WindowSampler
 from dialsumm.rewriting.coreference.tokenizing import dialogue_words, pieces_of
+from dialsumm.rewriting.coreference.trainable import TrainableRanker
 from dialsumm.runs.resolver import SETTINGS
 from dialsumm_eval.common.pretrained import quietly
 
@@ -222,6 +223,7 @@ def test_a_model_that_cannot_be_had_names_the_alternatives(checkpoint, bert, hub
             resolver(model).resolve([SHORT])
 
 
+@pytest.mark.slow
 def test_fastcoref_is_imported_late_and_leaves_logging_alone(checkpoint):
     script = f"""
 import logging, sys, torch
@@ -290,6 +292,13 @@ def test_a_trained_checkpoint_names_a_pronoun(corpus, bert, tmp_path, cli, monke
 
     (resolved,) = resolver(out).resolve([dialogue("Ann: Call Debra\nBob: Is she in?")])
     assert [edit.text for edit in replacements(resolved, CorefSettings())[1]] == ["Debra"]
+
+
+def test_a_training_that_diverges_leaves_nothing(corpus, bert, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr(TrainableRanker, "forward", lambda x, *_: x.head[0].sum() * torch.nan)
+    with pytest.raises(SystemExit, match=r"not finite\. Try another --seed"):
+        cli("train-resolver", corpus, "--encoder", bert, "--steps", 5, "--out", tmp_path / "a/b")
+    assert not any((tmp_path / "a").iterdir())
 
 
 def test_training_refuses_bad_input_before_any_work(corpus, tmp_path, cli):
