@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from itertools import batched
 
 from dialsumm.cli import reading
 from dialsumm.cli.inspect import as_json
@@ -28,7 +29,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     dialogues = reading.dialogues(args)
 
-    from dialsumm.data.batching import batched
     from dialsumm.runs.loading import load_editor
 
     editor = load_editor(args.model, args.threshold, args.resolver, args.coref_model)

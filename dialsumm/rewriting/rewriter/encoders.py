@@ -16,6 +16,7 @@ from dialsumm.nn.packing import Group, to_device
 from dialsumm.nn.recurrent import BiLstm
 from dialsumm.rewriting.words import Word
 from dialsumm_eval.common.errors import LoadError
+from dialsumm_eval.common.pretrained import load_config, load_pretrained, load_tokenizer, loading
 
 UNKNOWN = 0  # the place of "<unk>" in a vocabulary
 
@@ -73,13 +74,6 @@ class BertEncoder(ContextEncoder):
     @classmethod
     def open(cls, name: str, dropout: float | None, weights: bool = True) -> Self:
         from transformers import AutoModel
-
-        from dialsumm_eval.common.pretrained import (
-            load_config,
-            load_pretrained,
-            load_tokenizer,
-            loading,
-        )
 
         mend = (
             "Give a model such as google-bert/bert-base-uncased, "

@@ -14,7 +14,7 @@ _DOWNWARDS = np.array([[0, 1, 0]] * 3)  # an insertion is one column wide
 
 def derive(grid: Grid, rewrite: Sequence[str]) -> np.ndarray | None:
     """The matrix that keeps most of the turn's words, or none if no matrix gives the rewrite."""
-    context = _Context(grid)
+    context = _Rows(grid)
     turn = [line.word.key for line in grid.columns]
     kept = _align(turn, [*rewrite, turn[-1]], context)
     if kept is None:
@@ -70,9 +70,7 @@ def _pieces(boxes: list[Box], probabilities: np.ndarray) -> Iterator[Piece]:
             stop = rows.stop
 
 
-def _align(
-    turn: list[str], rewrite: list[str], context: "_Context"
-) -> list[tuple[int, int]] | None:
+def _align(turn: list[str], rewrite: list[str], context: "_Rows") -> list[tuple[int, int]] | None:
     """The places of the kept words in both, the end mark last.
 
     It is a longest common subsequence under two rules: words go only where others come, and those
@@ -96,7 +94,7 @@ def _align(
     return best.get((len(turn) - 1, len(rewrite) - 1), (None, None))[1]
 
 
-class _Context:
+class _Rows:
     def __init__(self, grid: Grid) -> None:
         self.keys = [line.word.key for line in grid.rows]
         self.connectives = self.keys.index("")

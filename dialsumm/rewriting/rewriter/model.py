@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Self
 
@@ -14,7 +15,7 @@ import torch
 
 from dialsumm import hardware, storage
 from dialsumm.config.rewriting import RewriterSettings
-from dialsumm.data.batching import batched, by_length
+from dialsumm.data.batching import by_length
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.nn.vectors import load_vectors
