@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -14,11 +14,20 @@ from platformdirs import user_cache_path
 
 from dialsumm import hardware, locks, storage
 from dialsumm.config.recipe import Recipe
+from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.rewriting.rules import code_digest
+from dialsumm_eval.common.sharing import Work
 
 WORD_LISTS = ("faker", "lemminflect", "spacy")  # the packages that they come from
 BOOKKEEPING = {"log_every", "checkpoint_minutes", "keep_best"}  # of `train`
+
+# Does a model's work, or finds it done. It is first given the model's kind and its signature.
+Runner = Callable[[str, str, Work, Sequence[Dialogue]], list[Any]]
+
+
+def at_once(kind: str, signature: str, work: Work, dialogues: Sequence[Dialogue]) -> list[Any]:
+    return work(dialogues)
 
 
 def digest(rules: str, *parts: Any) -> str:

@@ -1,31 +1,22 @@
 """A rewriter and a resolver, as a recipe or a saved model combines them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
 
 from dialsumm import hardware, storage
-from dialsumm.config.rewriting import CorefSettings
 from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import Dialogue
-from dialsumm.rewriting.cache import file_digest
-from dialsumm.rewriting.coreference.chains import replacements
+from dialsumm.rewriting.cache import Runner, at_once, file_digest
 from dialsumm.rewriting.coreference.resolver import Resolver
 from dialsumm.rewriting.edits import Edit, Edits, edited, without_clashes
 from dialsumm.rewriting.rewriter.model import Rewriter
 
 REWRITER, RESOLVER = "rewriter", "resolver"  # in a model's folder
-
-Work = Callable[[Sequence[Dialogue]], list[Any]]
-Runner = Callable[[str, str, Work, Sequence[Dialogue]], list[Any]]  # first its name and signature
-
-
-def at_once(name: str, signature: str, work: Work, dialogues: Sequence[Dialogue]) -> list[Any]:
-    return work(dialogues)
 
 
 @dataclass
@@ -45,7 +36,9 @@ class Rewriting:
         rewriter, precision = self.rewriter, hardware.float_precision(self.precision, self.device)
         least = rewriter.threshold if self.threshold is None else self.threshold
         signature = f"{self._content} {precision}"
-        found = run(REWRITER, signature, lambda x: rewriter.edit_dialogues(x, precision), dialogues)
+        found = run(
+            "rewriter", signature, lambda x: rewriter.edit_dialogues(x, precision), dialogues
+        )
         return [
             [[edit for edit in map(Edit._make, turn) if edit.confidence > least] for turn in turns]
             for turns in found
@@ -57,23 +50,9 @@ class Rewriting:
 
 
 @dataclass
-class Naming:
-    resolver: Resolver
-    settings: CorefSettings
-
-    @classmethod
-    def open(cls, settings: CorefSettings, device: torch.device) -> Self:
-        return cls(Resolver(settings, device), settings)
-
-    def edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
-        found = run(RESOLVER, self.resolver.signature, self.resolver.resolve, dialogues)
-        return [replacements(resolved, self.settings) for resolved in found]
-
-
-@dataclass
 class Editor:
     rewriting: Rewriting | None = None
-    naming: Naming | None = None
+    resolver: Resolver | None = None
 
     @classmethod
     def load(
@@ -87,21 +66,21 @@ class Editor:
         if coref and coref.same_copy:
             if (folder / RESOLVER).is_dir():
                 coref = coref.model_copy(update={"model": str(folder / RESOLVER)})
-            editor.naming = Naming.open(coref, device)
+            editor.resolver = Resolver(coref, device)
         return editor
 
     def save(self, folder: Path) -> None:
         if self.rewriting:
             storage.copy_folder(self.rewriting.folder, folder / REWRITER)
-        if self.naming and (coref := self.naming.settings).same_copy:
+        if self.resolver and (coref := self.resolver.settings).same_copy:
             local = Path(coref.model).expanduser()
             if coref.resolver == "fastcoref" and local.is_dir():
                 storage.copy_folder(local, folder / RESOLVER)
 
     def edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
         """For the copy that every split gets. Where both parts edit a word, the name wins."""
-        naming = self.naming if self.naming and self.naming.settings.same_copy else None
-        found = [part.edits(dialogues, run) for part in (naming, self.rewriting) if part]
+        resolver = self.resolver if self.resolver and self.resolver.settings.same_copy else None
+        found = [part.edits(dialogues, run) for part in (resolver, self.rewriting) if part]
         return [
             [
                 without_clashes(edit for part in found for edit in part[number][index])
@@ -116,6 +95,6 @@ class Editor:
 
     def extra_edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
         """For the second copy of each training dialogue, if there is to be one (section 3.4)."""
-        if self.naming and not self.naming.settings.same_copy:
-            return self.naming.edits(dialogues, run)
+        if self.resolver and not self.resolver.settings.same_copy:
+            return self.resolver.edits(dialogues, run)
         return []

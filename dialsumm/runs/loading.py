@@ -10,7 +10,8 @@ from dialsumm.config.overrides import as_overrides
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.errors import UserError
 from dialsumm.models.card import CARD_FILE, Card
-from dialsumm.rewriting.editor import Editor, Naming, Rewriting
+from dialsumm.rewriting.coreference.resolver import Resolver
+from dialsumm.rewriting.editor import Editor, Rewriting
 from dialsumm.rewriting.rewriter.model import find_rewriter
 from dialsumm.runs.exports import model_folders
 from dialsumm.runs.folder import RunFolder
@@ -54,7 +55,7 @@ def load_editor(
         folder = Path(fetch(_model_names(model)[0]))
         if card := Card.of(str(folder)):
             editor = Editor.load(folder, card, device, None)
-        if not (editor.rewriting or editor.naming):
+        if not (editor.rewriting or editor.resolver):
             editor = Editor(Rewriting(find_rewriter(model), device))
     if threshold is not None:
         if not (editor.rewriting and 0 <= threshold <= 1):
@@ -64,8 +65,8 @@ def load_editor(
     given = {"resolver": resolver or (coref_model and "fastcoref"), "model": coref_model}
     changes = {key: value for key, value in given.items() if value}
     if changes or not model:
-        coref = editor.naming.settings if editor.naming else coref
-        editor.naming = Naming.open(coref.model_copy(update=changes | {"same_copy": True}), device)
+        coref = editor.resolver.settings if editor.resolver else coref
+        editor.resolver = Resolver(coref.model_copy(update=changes | {"same_copy": True}), device)
     return editor
 
 

@@ -7,10 +7,12 @@ import torch
 from dialsumm.config.rewriting import CorefSettings
 from dialsumm.dialogue import Dialogue
 from dialsumm.progress import log
-from dialsumm.rewriting.coreference.chains import Resolved, gather
+from dialsumm.rewriting.cache import Runner, at_once
+from dialsumm.rewriting.coreference.chains import Resolved, gather, replacements
 from dialsumm.rewriting.coreference.linking import network_links
 from dialsumm.rewriting.coreference.ranker import MentionRanker
 from dialsumm.rewriting.coreference.structure import structure_links
+from dialsumm.rewriting.edits import Edits
 from dialsumm.rewriting.english.dictionary import is_english
 
 
@@ -20,7 +22,11 @@ class Resolver:
         has_network = settings.resolver == "fastcoref"
         self._ranker = MentionRanker(settings.model, device) if has_network else None
         self.signature = self._ranker.signature if self._ranker else "structure"
-        self._warned = False
+        self.settings, self._warned = settings, False
+
+    def edits(self, dialogues: Sequence[Dialogue], run: Runner = at_once) -> list[Edits]:
+        found = run("resolver", self.signature, self.resolve, dialogues)
+        return [replacements(resolved, self.settings) for resolved in found]
 
     def resolve(self, dialogues: Sequence[Dialogue]) -> list[Resolved]:
         """The slow part: all that `replacements` needs at any threshold, as JSON can hold it."""

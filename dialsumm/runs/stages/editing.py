@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,20 @@ from accelerate import Accelerator
 
 from dialsumm import storage
 from dialsumm.config.recipe import Recipe
-from dialsumm.data.batching import batched
 from dialsumm.data.splits import Splits
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.progress import progress_bar
 from dialsumm.rewriting import cache
-from dialsumm.rewriting.editor import Editor, Naming, Rewriting, Work
+from dialsumm.rewriting.coreference.resolver import Resolver
+from dialsumm.rewriting.editor import Editor, Rewriting
 from dialsumm.rewriting.edits import Edits, edited
 from dialsumm.rewriting.rewriter.model import Rewriter, find_rewriter
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.stages.rewriter_job import RewriterJob
 from dialsumm.training.distributed.processes import from_first, map_shared
+from dialsumm_eval.common.sharing import Work
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ CHUNK = 256  # dialogues in one entry of the cache
 
 def open_editor(accelerator: Accelerator, recipe: Recipe, splits: Splits, home: Path) -> Editor:
     """The run keeps its own copy of the rewriter in `home`, and resumes with that one."""
-    editor = Editor(naming=Naming.open(recipe.coref, accelerator.device) if recipe.coref else None)
+    editor = Editor(resolver=Resolver(recipe.coref, accelerator.device) if recipe.coref else None)
     if iur := recipe.iur:
         model = home / "model"
         if not from_first(accelerator, lambda: _is_whole(model)):
@@ -50,7 +52,7 @@ def edit_splits(
     accelerator: Accelerator, editor: Editor, splits: Splits
 ) -> tuple[Splits, dict[str, Any]]:
     """What the model is to read, and counts of the edits."""
-    if not (editor.rewriting or editor.naming):
+    if not (editor.rewriting or editor.resolver):
         return splits, {}
     run, inputs, counts = partial(_in_chunks, accelerator), {}, {}
     for split, dialogues in splits.items():
