@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,8 @@ def run_recipe(recipe: Recipe) -> RunFolder | None:
     accelerator = start_accelerator(recipe.train.precision)
     # What is held is let go last, so that the other processes need not wait to hear of a failure.
     with stopping.on_signals(), ExitStack() as held, stopping.ending_together(accelerator):
-        held.enter_context(redirect_stdout(sys.stderr))  # where DeepSpeed would log
+        if threading.current_thread() is threading.main_thread():  # or it takes the host's output
+            held.enter_context(redirect_stdout(sys.stderr))  # where DeepSpeed would log
         _run(accelerator, recipe, folder, held)
     return folder if accelerator.is_main_process else None
 

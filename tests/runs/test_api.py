@@ -4,6 +4,7 @@ import json
 import logging
 import re
 import signal
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
@@ -44,11 +45,14 @@ def test_it_trains_in_one_precision_after_another_and_leaves_the_hosts(train, tm
     assert dialsumm.load(first).roles == ["final"]
 
 
-def test_threads_take_turns(train, tmp_path):
+def test_threads_take_turns_and_leave_the_hosts_output_alone(train, tmp_path, monkeypatch):
+    forward, outputs = Backbone.forward, set()
+    monkeypatch.setattr(Backbone, "forward", lambda *x: outputs.add(sys.stdout) or forward(*x))
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(train, [tmp_path / "one", tmp_path / "two"]))
     one, two = (run.metrics[0]["training"][0]["losses"][-1]["loss"] for run in runs)
     assert one == pytest.approx(two)
+    assert outputs == {sys.stdout}
 
 
 def test_progress_is_shown_for_the_time_of_the_call(tmp_path, capsys, monkeypatch):

@@ -34,7 +34,7 @@ class Outcome:
     @property
     def scores(self) -> dict[str, dict[str, float]]:
         """By role and then by name, as the mean over the seeds."""
-        runs = [each.get("validation") or each["test"] for each in self.metrics]
+        runs = [RunFolder(run).read_metrics().scores for run in self.runs]
         return {
             role: {name: fmean(run[role][name] for run in runs) for name in scores}
             for role, scores in runs[0].items()
