@@ -27,7 +27,7 @@ PUBLISHERS = {
 
 
 def load_splits(settings: DataSettings) -> Splits:
-    splits = Reader(settings.options).splits(_source(settings), settings.files)
+    splits = Reader(settings.options).splits(source_of(settings), settings.files)
     splits["test"] = dialogsum.join_references(splits["test"])
     return {
         "train": _without_empty(splits["train"])[: settings.max_train],
@@ -36,7 +36,7 @@ def load_splits(settings: DataSettings) -> Splits:
     }
 
 
-def _source(settings: DataSettings) -> str | Path | None:
+def source_of(settings: DataSettings) -> str | Path | None:
     """Of the splits that have no file of their own."""
     if settings.path or settings.train:
         return settings.path

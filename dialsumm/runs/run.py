@@ -14,6 +14,7 @@ from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
 from dialsumm.runs.exports import can_export, missing_models
 from dialsumm.runs.folder import PATHS, RunFolder
+from dialsumm.runs.reports.model_card import write_model_card
 from dialsumm.runs.stages.job import Job
 from dialsumm.runs.stages.rewriter_job import RewriterJob
 from dialsumm.runs.stages.training_job import TrainingJob
@@ -85,6 +86,8 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
         metrics = job.score()
         if scored:
             folder.note_start(recipe, job.hashes, setting)
+        for roles in recipe.role_groups:
+            write_model_card(folder, recipe, roles, metrics)
         metrics.write(folder.metrics)
         job.tracker.finish(metrics)
     wait_for_all(accelerator)
@@ -105,6 +108,8 @@ def _export_again(job: Job, held: ExitStack) -> None:
 
     for roles in from_first(job.accelerator, deleted):
         job.export_again(roles)
+        if job.accelerator.is_main_process:
+            write_model_card(folder, recipe, roles, folder.read_metrics())
         log.info("Exported %s again.", folder.model(recipe, roles))
 
 
