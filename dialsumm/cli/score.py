@@ -19,7 +19,7 @@ SCORER_OPTIONS = {
     "metrics": f"any of {','.join(METRICS)} and installed ones (default: rouge,bleu)",
     "protocol": f"{', '.join(PROTOCOLS)} (default: by the references' script)",
     "multi_reference": "mean (default), max or first of an example's references",
-    **{name: field.description for name, field in own_options().items()},
+    **{name: field.metadata["description"] for name, (_, field) in own_options().items()},
     "device": "where models run (default: cuda if there is one)",
 }
 

@@ -7,8 +7,7 @@ from pydantic import Field, create_model
 from dialsumm.config.section import Listed, Section
 from dialsumm_eval import MULTI_REFERENCE, PROTOCOLS, Scorer, own_options
 
-_fields: Any = {key: (field.annotation, field) for key, field in own_options().items()}
-_OwnOptions: Any = create_model("_OwnOptions", __base__=Section, **_fields)
+_OwnOptions: Any = create_model("_OwnOptions", __base__=Section, **own_options())
 
 
 class EvalSettings(_OwnOptions):

@@ -3,10 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from dialsumm_eval.common.errors import InputError, check_choice, explain
 from dialsumm_eval.common.sharing import Share, alone
@@ -98,8 +98,8 @@ class Scorer:
         for name, metric in self.metrics.items():
             measured = metric.measure(corpus, loaded[name])
             statistics |= _checked(name, metric, measured, len(corpus.predictions))
-            fields = {**measured.settings, "version": metric.version}
-            signatures[name] = "|".join(f"{key}:{value}" for key, value in fields.items())
+            settings = {**measured.settings, "version": metric.version}
+            signatures[name] = "|".join(f"{key}:{value}" for key, value in settings.items())
         groups = group(corpus.dialogues) if corpus.dialogues else {}
         return Report(statistics, signatures, corpus.test_set(), groups, legend(self.metrics))
 
@@ -150,15 +150,18 @@ def _find(choice: Choice) -> tuple[str, type[Metric]]:
     return name or kind.__name__, kind
 
 
-def _configure(kinds: dict[str, type[Metric]], options: dict[str, Any]) -> dict[str, Metric]:
+def _configure(kinds: dict[str, Any], options: dict[str, Any]) -> dict[str, Metric]:
     """Each metric takes the options that are its fields."""
-    known = ["protocol", "multi_reference", "device"]
-    known += dict.fromkeys(key for kind in kinds.values() for key in kind.model_fields)
+    if not options and kinds == own_metrics():  # the usual case need not wait for pydantic
+        return {name: kind() for name, kind in kinds.items()}
+    from pydantic import TypeAdapter, ValidationError
+
+    known = dict.fromkeys(each.name for kind in kinds.values() for each in fields(kind))
     for key in options:
-        check_choice("option", key, known)
+        check_choice("option", key, ["protocol", "multi_reference", "device", *known])
     plain = {key: os.fspath(x) if isinstance(x, os.PathLike) else x for key, x in options.items()}
     try:
-        return {name: kind.model_validate(plain) for name, kind in kinds.items()}
+        return {name: TypeAdapter(kind).validate_python(plain) for name, kind in kinds.items()}
     except ValidationError as error:
         raise InputError(" ".join(explain(error))) from error
 

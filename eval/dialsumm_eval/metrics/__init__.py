@@ -4,10 +4,9 @@ Every command imports these modules for their options, so each imports its libra
 """
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import cache
-from typing import cast
-
-from pydantic.fields import FieldInfo
+from typing import Any, get_type_hints
 
 from dialsumm_eval.common.registry import Registry
 from dialsumm_eval.metrics.metric import Label, Metric, legend
@@ -26,13 +25,14 @@ METRICS = tuple(REGISTRY.own)
 
 
 @cache
-def own_metrics() -> dict[str, type[Metric]]:
-    return {name: cast(type[Metric], REGISTRY[name]) for name in METRICS}
+def own_metrics() -> dict[str, Any]:
+    return {name: REGISTRY[name] for name in METRICS}
 
 
-def own_options() -> dict[str, FieldInfo]:
-    """Each is a flag of `score`, a key of a recipe's `eval`, and a keyword of `Scorer`."""
-    return {k: field for kind in own_metrics().values() for k, field in kind.model_fields.items()}
+def own_options() -> dict[str, Any]:
+    """The type and the field of each. They are flags of `score`, and keys of a recipe's `eval`."""
+    kinds = own_metrics().values()
+    return {x.name: (get_type_hints(kind)[x.name], x) for kind in kinds for x in fields(kind)}
 
 
 @cache

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import field
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
-
-from pydantic import Field, PositiveInt
 
 from dialsumm_eval.common.sharing import Share
 from dialsumm_eval.corpus import Corpus
@@ -42,11 +41,15 @@ TUNED_LAYERS = {
 
 
 class BertScore(Metric):
-    bertscore_model: str | None = Field(
-        None, description="a Hub name or a folder (default: by the protocol)"
+    bertscore_model: str | None = field(
+        default=None, metadata={"description": "a Hub name or a folder (default: by the protocol)"}
     )
-    bertscore_layer: PositiveInt | None = Field(
-        None, description="default: the model's tuned layer if known, else its last"
+    bertscore_layer: int | None = field(
+        default=None,
+        metadata={
+            "gt": 0,
+            "description": "default: the model's tuned layer if known, else its last",
+        },
     )
 
     headings: ClassVar = {"bertscore": "BERTScore"}

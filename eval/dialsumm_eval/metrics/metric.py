@@ -1,12 +1,11 @@
 """A metric is per-example statistics and a signature. `resampling` aggregates the statistics."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
 
 from dialsumm_eval.common.sharing import Share
 from dialsumm_eval.corpus import Corpus
@@ -30,16 +29,20 @@ class Label:
         return -value if self.lower_is_better else value
 
 
-class Metric(BaseModel):
-    """Its fields are its options."""
+class Metric(ABC):
+    """A subclass is a dataclass, whose fields are its options."""
 
     headings: ClassVar[Mapping[str, str]]  # for each of its scores
     lower_is_better: ClassVar[Collection[str]] = ()
     needs: ClassVar[Collection[str]] = ("references",)  # or "dialogues", or both
     version: ClassVar[int] = 1  # raise it with any change that moves a score
 
+    def __init_subclass__(cls) -> None:
+        dataclass(kw_only=True, eq=False)(cls)
+
     def load(self, protocol: Protocol, device: str | None, share: Share) -> Any:
         """What is slow to make, such as a model. A scorer keeps it, and hands it to `measure`."""
+        return None
 
     @abstractmethod
     def measure(self, corpus: Corpus, loaded: Any) -> Measurement: ...

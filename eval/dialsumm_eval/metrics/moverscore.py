@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import string
 from collections.abc import Sequence
+from dataclasses import field
 from itertools import chain
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 
 from dialsumm_eval.common.sharing import Share
 from dialsumm_eval.corpus import Corpus
@@ -24,11 +24,12 @@ _PUNCTUATION = frozenset(string.punctuation)
 
 
 class MoverScore(Metric):
-    moverscore_model: str | None = Field(
-        None, description="a Hub name or a folder (default: by the protocol)"
+    moverscore_model: str | None = field(
+        default=None, metadata={"description": "a Hub name or a folder (default: by the protocol)"}
     )
-    moverscore_formula: Literal["inverse", "linear"] = Field(
-        "inverse", description="inverse, 1/(1+distance) (default); linear, 1-distance"
+    moverscore_formula: Literal["inverse", "linear"] = field(
+        default="inverse",
+        metadata={"description": "inverse, 1/(1+distance) (default); linear, 1-distance"},
     )
 
     headings: ClassVar = {"moverscore": "MoverScore"}

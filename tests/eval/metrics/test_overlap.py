@@ -186,6 +186,6 @@ def test_a_scorer_follows_each_call_s_script():
 def test_rouge_and_bleu_import_neither_torch_nor_dialsumm():
     code = (
         "import sys, dialsumm_eval; dialsumm_eval.score(['a'], ['a']).to_dict();"
-        "sys.exit(bool({'torch', 'transformers', 'dialsumm'} & set(sys.modules)))"
+        "sys.exit(bool({'torch', 'transformers', 'pydantic', 'dialsumm'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

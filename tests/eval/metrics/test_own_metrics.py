@@ -137,6 +137,7 @@ class Short(Support):
         (Short, {}, "for each of the 2 examples"),
         (Support, {"checkr": "x"}, "Did you mean 'checker'"),
         ("rouge", {"moverscore_formula": "log"}, "moverscore_formula cannot be 'log'"),
+        ("rouge", {"bertscore_layer": 0}, "bertscore_layer cannot be 0"),
         ("rouge", {"references": None}, "rouge metric needs the references"),
         (novel, {"dialogues": None}, "novel metric needs the dialogues"),
         (len, {"references": None, "dialogues": None}, "nothing to score against"),
