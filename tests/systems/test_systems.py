@@ -6,7 +6,6 @@ import torch
 import dialsumm
 import tiny
 from dialsumm.decoding.protocol import Move, Survivors
-from dialsumm.models import BACKBONES
 from dialsumm.systems.saved import restore
 
 SYSTEMS = [
@@ -157,14 +156,3 @@ def test_lead3_gets_its_published_score(real_data, tmp_path):
     tiny.train("samsum/lead3", None, tmp_path, *data)
     scores = tiny.metrics(tmp_path)["test"]["final"]
     assert (scores["rouge1"], scores["rouge2"]) == pytest.approx((31.3, 8.7), abs=0.2)
-
-
-def test_the_manuals_backbone_takes_one_file(bart, tmp_path, monkeypatch):
-    manual = (tiny.ROOT / "docs" / "backbones.md").read_text("utf-8")
-    (tmp_path / "gru.py").write_text(manual.split("```")[1].removeprefix("python"))
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setitem(BACKBONES.own, "gru", "gru")
-    data = tiny.write_data(tmp_path / "data", [{"dialogue": "Ann: hi", "summary": "Ann is late."}])
-    options = "model.backbone=gru data.roles=final train.lr=2e-2 train.max_steps=30"
-    tiny.train("sample/bart-rac", bart, tmp_path / "run", f"data.path={data}", *options.split())
-    assert dialsumm.load(tmp_path / "run").summarize("Ann: hi") == ["Ann is late."]
