@@ -7,7 +7,6 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from dialsumm import storage
 from dialsumm.cli import reading
 from dialsumm.dialogue import FINAL
 from dialsumm.errors import UserError
@@ -44,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from dialsumm import storage
     from dialsumm.runs.reports.sheets import write_sheet
     from dialsumm_eval.leaderboard.judging import draw_sheet
 
@@ -97,6 +97,7 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
 
 
 def _tally(args: argparse.Namespace) -> None:
+    from dialsumm import storage
     from dialsumm.runs.reports.sheets import read_sheet
     from dialsumm_eval.leaderboard.judging import ERRORS, tally
 

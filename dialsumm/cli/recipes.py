@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from dialsumm import storage
 from dialsumm.cli.train import add_overrides
 from dialsumm.config import bundle
 from dialsumm.errors import UserError, suggestion
@@ -22,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from dialsumm import storage
     from dialsumm.config.recipe import bundled_names
 
     if args.action == "show":

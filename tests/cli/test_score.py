@@ -154,7 +154,8 @@ def test_per_example_never_overwrites_an_input(write, run):
 
 
 def test_the_command_does_not_import_torch(write):
-    code = "import sys, dialsumm.cli; dialsumm.cli.main(); sys.exit('torch' in sys.modules)"
+    code = "import sys, dialsumm.cli; dialsumm.cli.main(); "
+    code += "assert not {'torch', 'pydantic'} & set(sys.modules)"
     files = write("p.txt", ["a"] * 3), write("data.jsonl", DATASET)
     subprocess.run([sys.executable, "-c", code, "score", *files], check=True)
 
