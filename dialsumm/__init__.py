@@ -8,13 +8,14 @@ from dialsumm.errors import UserError
 from dialsumm.io import read
 
 if TYPE_CHECKING:
-    from dialsumm.runs.api import train
+    from dialsumm.runs.api import evaluate, train
     from dialsumm.runs.loading import load
 
 __version__ = "0.1.0.dev0"
-__all__ = ["Dialogue", "Turn", "UserError", "load", "read", "train"]
+__all__ = ["Dialogue", "Turn", "UserError", "evaluate", "load", "read", "train"]
 
-_MODULES = {"load": "runs.loading", "train": "runs.api"}  # which import torch, and take seconds
+# These import torch, which takes seconds.
+_MODULES = {"evaluate": "runs.api", "load": "runs.loading", "train": "runs.api"}
 
 
 def __getattr__(name: str) -> Any:

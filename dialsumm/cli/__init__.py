@@ -14,7 +14,8 @@ from dialsumm.logs import log_as_command
 from dialsumm_eval import InputError
 
 COMMANDS = (
-    "demo train summarize score inspect rewrite train-resolver sweep leaderboard judge recipes"
+    "demo train evaluate summarize score inspect rewrite train-resolver sweep leaderboard judge "
+    "recipes"
 )
 TRACEBACK = "--traceback"
 EPILOG = f"With {TRACEBACK} anywhere in a command, an error shows where it arose."

@@ -83,29 +83,23 @@ def bundled_names() -> list[str]:
 
 def parse_recipe(name: str, tree: Tree, overrides: Sequence[str] = ()) -> Recipe:
     """By the schema alone. `name` is for messages."""
-    tree = _overlay(tree, reduce(_merge, map(_parse_override, overrides), {}))
+    tree = _overlay(tree, _parse_overrides(overrides))
     tree.setdefault("output_dir", f"runs/{tree.get('name')}")
-    try:
-        return Recipe.model_validate(tree)
-    except ValidationError as error:
-        problems = " ".join(explain(error, _with_its_mend))
-        raise UserError(f"In the recipe {name}: {problems}") from error
+    return _checked(Recipe, tree, f"the recipe {name}")
 
 
 def change_decoding(decode: DecodeSettings, overrides: Sequence[str]) -> DecodeSettings:
     """For a model that is trained already, and so takes no other keys."""
-    changes: Tree = reduce(_merge, map(_parse_override, overrides), {})
-    for key, _ in _flatten(changes):
-        if key.partition(".")[0] != "decode":
-            hint = suggestion(key, (f"decode.{name}" for name in _keys(DecodeSettings)))
-            raise UserError(f"Only decode keys can be set here, not {key}.{hint}")
-    try:
-        return SystemSettings.model_validate(
-            _merge({"decode": decode.model_dump()}, changes)
-        ).decode
-    except ValidationError as error:
-        problems = " ".join(explain(error, _with_its_mend))
-        raise UserError(f"In the search settings: {problems}") from error
+    allow_only(["decode"], overrides)
+    tree = _merge({"decode": decode.model_dump()}, _parse_overrides(overrides))
+    return _checked(SystemSettings, tree, "the search settings").decode
+
+
+def allow_only(sections: Sequence[str], overrides: Sequence[str]) -> None:
+    for key, _ in _flatten(_parse_overrides(overrides)):
+        if key.partition(".")[0] not in sections:
+            hint = suggestion(key, (x for x in _keys(Recipe) if x.partition(".")[0] in sections))
+            raise UserError(f"Only {', '.join(sections)} keys can be set here, not {key}.{hint}")
 
 
 def split_override(override: str) -> tuple[str, str]:
@@ -146,6 +140,17 @@ def read_tree(path: Path, seen: tuple[Path, ...] = ()) -> Tree:
         base = read_tree(locate(parent, path.parent), (*seen, path.resolve()))
         base = {key: value for key, value in base.items() if key not in ("name", "output_dir")}
     return _overlay(base, tree)
+
+
+def _checked[T: BaseModel](schema: type[T], tree: Tree, where: str) -> T:
+    try:
+        return schema.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(f"In {where}: {' '.join(explain(error, _with_its_mend))}") from error
+
+
+def _parse_overrides(overrides: Sequence[str]) -> Tree:
+    return reduce(_merge, map(_parse_override, overrides), {})
 
 
 def _parse_override(override: str) -> Tree:

@@ -1,7 +1,7 @@
 """Named data sets, and their training, validation and test splits."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from dialsumm.config.data import DataSettings
@@ -24,16 +24,35 @@ PUBLISHERS = {
     "tweetsumm": "Build train.jsonl, val.jsonl and test.jsonl, with user_summary, agent_summary "
     "and final_summary, from https://github.com/guyfe/Tweetsumm",
 }
+NAMED = {*BUNDLED, *ON_THE_HUB, *PUBLISHERS}
 
 
 def load_splits(settings: DataSettings) -> Splits:
-    splits = Reader(settings.options).splits(source_of(settings), settings.files)
-    splits["test"] = dialogsum.join_references(splits["test"])
-    return {
-        "train": _without_empty(splits["train"])[: settings.max_train],
-        "validation": splits["validation"][: settings.max_eval],
-        "test": splits["test"][: settings.max_eval],
-    }
+    return _as_used(Reader(settings.options).splits(source_of(settings), settings.files), settings)
+
+
+def load_given(settings: DataSettings, wanted: Iterable[str]) -> Splits:
+    """None is drawn: a source that has no splits of its own is taken whole."""
+    rest = settings.model_copy(update={"train": None})
+    named = {split: settings.files.get(split) or str(source_of(rest)) for split in wanted}
+    return _as_used(Reader(settings.options).as_splits(named), settings)
+
+
+def is_local(settings: DataSettings) -> bool:
+    """Whether the splits can be read with no download."""
+    sources = list(filter(None, [settings.path, *settings.files.values()]))
+    rest = settings.path or settings.train or settings.name in BUNDLED
+    return bool(rest) and all(Path(source).expanduser().exists() for source in sources)
+
+
+def _as_used(splits: Splits, settings: DataSettings) -> Splits:
+    def used(split: str, dialogues: list[Dialogue]) -> list[Dialogue]:
+        if split == "train":
+            return _without_empty(dialogues)[: settings.max_train]
+        joined = dialogsum.join_references(dialogues) if split == "test" else dialogues
+        return joined[: settings.max_eval]
+
+    return {split: used(split, dialogues) for split, dialogues in splits.items()}
 
 
 def source_of(settings: DataSettings) -> str | Path | None:

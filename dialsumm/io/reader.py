@@ -92,6 +92,13 @@ class Reader:
             raise UserError(f"There are no training dialogues in {origin}. Set data.train.")
         return self._completed(given, origin)
 
+    def as_splits(self, named: Mapping[str, str]) -> Splits:
+        """Each from its own source. Nothing is drawn, and none needs to be for training."""
+        with ExitStack() as stack:
+            parts = [self._as_split(own, split, stack) for split, own in named.items()]
+            given = self._by_split(parts, ", ".join(dict.fromkeys(named.values())))
+        return {split: given[split] for split in named}
+
     def summaries(
         self, source: Source, predicted: bool = False, need_ids: bool = False
     ) -> Iterator[SummaryRow]:

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -16,6 +17,8 @@ from dialsumm.config.overrides import as_overrides
 from dialsumm.config.recipe import Recipe
 from dialsumm.logs import log_as_guest
 from dialsumm.runs.agent import agent_run
+from dialsumm.runs.evaluation import plan_evaluation
+from dialsumm.runs.loading import as_name
 from dialsumm.runs.reports.outcome import Outcome
 from dialsumm.runs.run import run_recipe
 from dialsumm.runs.seeds import plan_runs
@@ -33,6 +36,18 @@ def train(recipe: str | os.PathLike[str], overrides: Mapping[str, Any] | None = 
     with as_guest():
         run_each(recipes)
     return Outcome.of(home, recipes)
+
+
+def evaluate(
+    model: str | os.PathLike[str],
+    data: str | os.PathLike[str],
+    overrides: Mapping[str, Any] | None = None,
+) -> Outcome:
+    """As `dialsumm evaluate`, with overrides such as `{"decode.beams": 1}`."""
+    with as_guest():
+        recipe, subject = plan_evaluation(as_name(model), as_name(data), as_overrides(overrides))
+        run_recipe(recipe, subject)
+    return Outcome.of(Path(recipe.output_dir).expanduser(), [recipe])
 
 
 def run_each(recipes: Sequence[Recipe]) -> bool:

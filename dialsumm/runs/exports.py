@@ -5,11 +5,14 @@ from pathlib import Path
 from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import RunFolder, stage_label
+from dialsumm.runs.records import RunRecord
 from dialsumm.systems import learns
 from dialsumm.training.checkpoints import best_weights
 
 
 def model_folders(run: RunFolder) -> list[Path]:
+    if evaluated := RunRecord.read(run.record).evaluated:
+        raise UserError(f"{run.path} holds an evaluation. Its model is {evaluated.model}.")
     recipe, command = run.stored_recipe(), f"dialsumm train {run.recipe}"
     if not (missing := missing_models(run, recipe)):
         return [run.model(recipe, roles) for roles in recipe.role_groups]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.rewriting.rewriter.grid import Pair
+from dialsumm.runs.records import Evaluated
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,7 @@ class Fingerprints(NamedTuple):
 
     data: dict[str, str]
     roles: dict[str, str]
+    evaluated: Evaluated | None = None
 
     @classmethod
     def of(cls, splits: Mapping[str, Items]) -> Self:

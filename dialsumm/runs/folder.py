@@ -115,7 +115,11 @@ class RunFolder:
         if not self.has_work():
             return
         before, finished = RunRecord.read(self.record), self.is_finished(recipe)
-        for split in (split for split in hashes.data if split != "test" or finished):
+        if (was := before.evaluated) and not hashes.evaluated:
+            raise self._taken(f"an evaluation of {was.model}, which `dialsumm evaluate` repeats")
+        if hashes.evaluated and not (was and was.hash == hashes.evaluated.hash):
+            raise self._taken("the scores of another model, or of another search")
+        for split in (split for split in hashes.roles if split != "test" or finished):
             if before.data.get(split) != hashes.data[split]:
                 raise self._taken(f"a run on other data: its {split} set was another")
             if before.roles and before.roles.get(split) != hashes.roles[split]:

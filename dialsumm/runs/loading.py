@@ -39,9 +39,7 @@ def open_summarizer(
     hardware.use_huge_pages()
     device = hardware.default_device()
     hardware.resolve_precision(precision or "auto", device)
-    # A path object is never a name on the Hub.
-    name = model if isinstance(model, str) else str(Path(model).expanduser().absolute())
-    names = list(map(fetch, _model_names(name)))
+    names = list(map(fetch, model_names(as_name(model))))
     models = [restore(name, overrides).frozen(device, precision) for name in names]
     return Summarizer(models, Editor.load(Path(names[0]), models[0].card, device, precision))
 
@@ -52,7 +50,7 @@ def load_editor(
     """Every part that is named, or that the model has, set to edit one copy of a dialogue."""
     device, editor, coref = hardware.default_device(), Editor(), CorefSettings(resolver="structure")
     if model:
-        folder = Path(fetch(_model_names(model)[0]))
+        folder = Path(fetch(model_names(model)[0]))
         if card := Card.of(str(folder)):
             editor = Editor.load(folder, card, device, None)
         if not (editor.rewriting or editor.resolver):
@@ -70,7 +68,13 @@ def load_editor(
     return editor
 
 
-def _model_names(name: str) -> list[str]:
+def as_name(given: str | PathLike[str]) -> str:
+    """A path object is never a name on the Hub, or that of a data set."""
+    return given if isinstance(given, str) else str(Path(given).expanduser().absolute())
+
+
+def model_names(name: str) -> list[str]:
+    """One, or where each role has its own model, a folder for each."""
     run = RunFolder(Path(name).expanduser())
     if run.record.exists() and run.recipe.exists():
         return list(map(str, model_folders(run)))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dialsumm.config.bundle import RECIPES
-from dialsumm.config.recipe import Recipe, locate, parse_recipe, read_tree, take_override
+from dialsumm.config.recipe import Recipe, Tree, locate, parse_recipe, read_tree, take_override
 from dialsumm.config.system import REWRITER
 from dialsumm.errors import UserError
 from dialsumm.models import BACKBONES
@@ -25,6 +25,10 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     tree = {"name": name if path == RECIPES / f"{name}.yaml" else path.stem} | read_tree(path)
     if path.name == "recipe.yaml" and is_run(path.parent):
         tree["output_dir"] = str(path.parent)  # a run's own recipe, wherever the run is now
+    return checked_recipe(name, tree, overrides)
+
+
+def checked_recipe(name: str, tree: Tree, overrides: Sequence[str]) -> Recipe:
     recipe = parse_recipe(name, tree, overrides)
     if problem := _problem(recipe):
         raise UserError(f"In the recipe {name}: {problem}.")

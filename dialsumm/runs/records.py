@@ -18,8 +18,13 @@ class Start(BaseModel):
     hardware: str
     processes: int
     strategy: str
-    train_precision: str
+    train_precision: str | None = None
     decode_precision: str
+
+
+class Evaluated(BaseModel):
+    model: str  # its folder, or its name on the Hub
+    hash: str  # of its files and its search
 
 
 class RunRecord(storage.Record):
@@ -27,7 +32,7 @@ class RunRecord(storage.Record):
 
     data: dict[str, str]  # by split, a hash of the text
     roles: dict[str, str] = Field(default={})  # and one of the turns' roles, which format 1 lacks
-    model: str | None = None  # of an evaluation: a hash of the model
+    evaluated: Evaluated | None = None  # none, where the run trained its own model
     starts: list[Start]
 
 

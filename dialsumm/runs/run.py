@@ -15,6 +15,7 @@ from dialsumm.errors import UserError
 from dialsumm.runs.exports import can_export, missing_models
 from dialsumm.runs.folder import PATHS, RunFolder
 from dialsumm.runs.reports.model_card import write_model_card
+from dialsumm.runs.stages.evaluation_job import EvaluationJob, Subject
 from dialsumm.runs.stages.job import Job
 from dialsumm.runs.stages.rewriter_job import RewriterJob
 from dialsumm.runs.stages.training_job import TrainingJob
@@ -30,25 +31,27 @@ from dialsumm.training.distributed.processes import (
 log = logging.getLogger(__name__)
 
 
-def run_recipe(recipe: Recipe) -> RunFolder | None:
-    """The first process gets the run's folder."""
+def run_recipe(recipe: Recipe, subject: Subject | None = None) -> RunFolder | None:
+    """A `subject` is evaluated, in place of training. The first process gets the folder."""
     if launcher.is_spare():
         return None
     hardware.refuse_unusable_gpus()
     folder = RunFolder(Path(recipe.output_dir).expanduser())
-    accelerator = start_accelerator(recipe.train.precision)
+    accelerator = start_accelerator("fp32" if subject else recipe.train.precision)
     # What is held is let go last, so that the other processes need not wait to hear of a failure.
     with stopping.on_signals(), ExitStack() as held, stopping.ending_together(accelerator):
         if threading.current_thread() is threading.main_thread():  # or it takes the host's output
             held.enter_context(redirect_stdout(sys.stderr))  # where DeepSpeed would log
-        _run(accelerator, recipe, folder, held)
+        from_first(accelerator, lambda: folder.check_recipe(recipe))
+        kind = RewriterJob if recipe.rewriter else TrainingJob
+        given = accelerator, recipe, folder
+        _run(EvaluationJob(*given, subject) if subject else kind(*given), held)
     return folder if accelerator.is_main_process else None
 
 
-def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: ExitStack) -> None:
+def _run(job: Job, held: ExitStack) -> None:
+    accelerator, recipe, folder = job.accelerator, job.recipe, job.folder
     first = accelerator.is_main_process
-    from_first(accelerator, lambda: folder.check_recipe(recipe))
-    job = (RewriterJob if recipe.rewriter else TrainingJob)(accelerator, recipe, folder)
     from_first(accelerator, lambda: folder.check_data(recipe, job.hashes))
     if first and not folder.knows_roles():
         log.warning(
@@ -59,13 +62,18 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
 
     if from_first(accelerator, lambda: folder.is_finished(recipe)):
         log.info("%s is finished already.", folder.path)
-        _export_again(job, held)
+        if job.trains:
+            _export_again(job, held)
         tracker = held.enter_context(tracking(recipe, folder, first))
         from_first(accelerator, lambda: tracker.finish(folder.read_metrics()))
         return
 
-    setting = _setting(accelerator, recipe)
-    precisions = {key: setting[key] for key in ("train_precision", "decode_precision")}
+    precisions = {
+        f"{name}_precision": hardware.resolve_precision(section.precision, accelerator.device)
+        for name, section in (("train", recipe.train), ("decode", recipe.decode))
+        if job.trains or name == "decode"
+    }
+    setting = _setting(accelerator) | precisions
     _check_alike(accelerator, recipe.flat() | precisions | {"their data": job.hashes})
     if first:
         held.enter_context(folder.claimed(recipe, job.hashes))
@@ -78,15 +86,14 @@ def _run(accelerator: Accelerator, recipe: Recipe, folder: RunFolder, held: Exit
         raise UserError(f"Not every node sees {folder.path}. Set output_dir to a shared folder.")
 
     job.tracker = held.enter_context(tracking(recipe, folder, first))
-    log.info(
-        "Running on %(processes)d x %(hardware)s (%(strategy)s), in %(train_precision)s.", setting
-    )
+    shown = setting | {"precision": next(iter(precisions.values()))}
+    log.info("Running on %(processes)d x %(hardware)s (%(strategy)s), in %(precision)s.", shown)
     job.work()
     if first:
         metrics = job.score()
         if scored:
             folder.note_start(recipe, job.hashes, setting)
-        for roles in recipe.role_groups:
+        for roles in recipe.role_groups if job.trains else []:
             write_model_card(folder, recipe, roles, metrics)
         metrics.write(folder.metrics)
         job.tracker.finish(metrics)
@@ -113,14 +120,11 @@ def _export_again(job: Job, held: ExitStack) -> None:
         log.info("Exported %s again.", folder.model(recipe, roles))
 
 
-def _setting(accelerator: Accelerator, recipe: Recipe) -> dict[str, Any]:
-    device = accelerator.device
+def _setting(accelerator: Accelerator) -> dict[str, Any]:
     return {
-        "hardware": hardware.describe(device),
+        "hardware": hardware.describe(accelerator.device),
         "processes": accelerator.num_processes,
         "strategy": strategies.describe(accelerator),
-        "train_precision": hardware.resolve_precision(recipe.train.precision, device),
-        "decode_precision": hardware.resolve_precision(recipe.decode.precision, device),
     }
 
 

@@ -73,7 +73,7 @@ class FinishedRun:
         return Entry(
             **details.model_dump(include=REPORTED),
             legend=details.legend,
-            overlap=details.overlap if model.step else None,
+            overlap=details.overlap if model.step or self.record.evaluated else None,
             system=recipe.name,
             source=self.name,
             dataset=recipe.data.name,
@@ -88,7 +88,7 @@ class FinishedRun:
             search=self._search(model),
             family=repr((*network, recipe.data.max_train, self.record.data.get("train"))),
             additions=[name for name in METHODS if getattr(recipe, name)],
-            training=self._cost(model),
+            training=None if self.record.evaluated else self._cost(model),
         )
 
     def _cost(self, model: Training) -> leaderboard.Training:

@@ -29,6 +29,7 @@ class Job(ABC):
     """It reads its data as it is made, and writes nothing until it is told to work."""
 
     hashes: Fingerprints
+    trains = True  # and so leaves a model in the folder
 
     def __init__(self, accelerator: Accelerator, recipe: Recipe, folder: RunFolder) -> None:
         self.accelerator, self.recipe, self.folder = accelerator, recipe, folder

@@ -2,11 +2,13 @@
 
 import logging
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 
 from dialsumm import storage
 from dialsumm.data.splits import Splits
 from dialsumm.data.tasks import check_roles, tasks_for
+from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.editor import Editor
 from dialsumm.runs.fingerprints import Fingerprints, TrainingSet
 from dialsumm.runs.records import ExampleFile, Metrics, Renaming, Training
@@ -30,10 +32,10 @@ class SummarizerJob(Job):
     inputs: Splits  # what the model reads: the splits, after any rewriting
     examples: ExampleFile
 
-    def take(self, splits: Splits) -> None:
+    def take(self, splits: Splits, trained_on: Sequence[Dialogue] | None) -> None:
         self.splits, self.hashes = splits, Fingerprints.of(splits)
         check_roles(splits, self.recipe.data.roles)
-        self.seen = TrainingSet(splits["train"]) if "train" in splits else None
+        self.seen = TrainingSet(trained_on) if trained_on else None
         self.overlap = self.seen.overlaps(splits, "dialogues") if self.seen else {}
         self.training: list[Training] = []  # for each model
         self.predictions: dict[str, list[Predictions]] = {}  # by role, best first

@@ -23,7 +23,8 @@ from dialsumm.training.curves import Scores
 class TrainingJob(SummarizerJob):
     def __init__(self, accelerator: Accelerator, recipe: Recipe, folder: RunFolder) -> None:
         super().__init__(accelerator, recipe, folder)
-        self.take(load_splits(recipe.data))
+        splits = load_splits(recipe.data)
+        self.take(splits, splits["train"])
 
     def open_editor(self) -> Editor:
         return open_editor(self.accelerator, self.recipe, self.splits, self.folder.rewriter)
