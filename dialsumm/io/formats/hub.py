@@ -11,15 +11,21 @@ from dialsumm_eval.common.errors import first_line
 PREFIX = "hf://"  # without it, a mistyped path would wait for the network
 
 
+def parse(source: str) -> tuple[str, str | None]:
+    """The name and the configuration."""
+    name, _, configuration = source.removeprefix(PREFIX).removeprefix("datasets/").partition("#")
+    return name, configuration or None
+
+
 def splits(source: str) -> dict[str, Read]:
     """The files are cached, and mapped into memory. `datasets` runs no code of a data set's."""
     import datasets
     from datasets.exceptions import DatasetsError
     from huggingface_hub.errors import HTTPError, XetDownloadError
 
-    name, _, configuration = source.removeprefix(PREFIX).removeprefix("datasets/").partition("#")
+    name, configuration = parse(source)
     try:
-        loaded = datasets.load_dataset(name, configuration or None)
+        loaded = datasets.load_dataset(name, configuration)
     except (
         *(OSError, HTTPError, XetDownloadError),  # the disk and the network
         *(DatasetsError, ValueError, RuntimeError),  # its files, its configuration, or a script

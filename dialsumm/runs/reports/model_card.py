@@ -132,4 +132,4 @@ def _hub_dataset(data: DataSettings) -> str | None:
     """If every split came from there."""
     if data.files or not (source := str(source_of(data))).startswith(hub.PREFIX):
         return None
-    return source.removeprefix(hub.PREFIX).removeprefix("datasets/").partition("#")[0]
+    return hub.parse(source)[0]
