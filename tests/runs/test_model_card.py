@@ -90,3 +90,14 @@ def test_it_follows_a_run_to_the_test_set_and_comes_back_with_the_model(bart, tm
     shutil.rmtree(readme.parent)
     tiny.train("sample/bart", bart, tmp_path, *SHORT)
     assert readme.read_text() == text
+
+
+def test_a_rewriter_has_one_too(cli, tmp_path):
+    data = f"data.path={tiny.SAMPLE / 'en'}", "data.max_train=8"
+    cli("train", "custom/rewriter", *data, *SHORT, f"output_dir={tmp_path}")
+    card = ModelCard.load(tmp_path / "model/README.md")
+    assert "dialsumm rewrite" in card.text
+    assert (card.data.pipeline_tag, card.data.eval_results) == (None, None)
+    for kind, scores in tiny.metrics(tmp_path)["test"].items():
+        assert f"| {kind} | Score |" in card.text
+        assert all(f"| {name} | {score:.2f} |" in card.text for name, score in scores.items())
