@@ -52,12 +52,12 @@ class Search(BaseModel):
     scores: Scores
 
 
-class Training(Progress):
+class TrainingRecord(Progress):
     """Of one model's last stage."""
 
     roles: list[str] = Field(default=[])  # a rewriter has none
     stage: str = ""
-    earlier: list["Training"] = Field(default=[])  # the stages before it
+    earlier: list["TrainingRecord"] = Field(default=[])  # the stages before it
     pairs: int | None = None  # that a rewriter's examples were taken from
     examples: int | None = None
     cut_dialogues: int | None = None
@@ -68,7 +68,7 @@ class Training(Progress):
     threshold: float | None = None  # a rewriter's
 
     @property
-    def stages(self) -> list["Training"]:
+    def stages(self) -> list["TrainingRecord"]:
         return [*self.earlier, self]
 
     @property
@@ -115,7 +115,7 @@ class Metrics(storage.Record):
     unchanged: dict[str, Scores] = Field(default={})  # the scores of leaving each turn as it is
     details: dict[str, Details] = Field(default={})
     overlap: dict[str, int] = Field(default={})
-    training: list[Training]
+    training: list[TrainingRecord]
     editing: dict[str, dict[str, int]] = Field(default={})
 
     @property
@@ -126,7 +126,7 @@ class Metrics(storage.Record):
     def scores(self) -> dict[str, Scores]:
         return self.validation or self.test
 
-    def training_of(self, role: str) -> Training:
+    def training_of(self, role: str) -> TrainingRecord:
         return next(each for each in self.training if role in each.roles or not each.roles)
 
     @model_validator(mode="after")

@@ -16,7 +16,7 @@ import tiny
 from dialsumm.runs import tracking
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.recipes import load_recipe
-from dialsumm.runs.records import Metrics, Training
+from dialsumm.runs.records import Metrics, TrainingRecord
 from dialsumm.training.distributed import stopping
 from wandb_server import WandbServer
 
@@ -145,7 +145,7 @@ def test_a_trial_is_preempted_even_if_the_signal_ends_the_clients_service(
 def test_a_bug_of_ours_is_not_taken_for_an_outage(server, tmp_path):
     tracked = tracking.tracking(load_recipe("sample/bart", [ON]), RunFolder(tmp_path), True)
     with pytest.raises(AttributeError, match="step"), tracked as tracker:
-        tracker.observe("", Training.model_construct(losses=[None]))
+        tracker.observe("", TrainingRecord.model_construct(losses=[None]))
 
 
 def test_a_rewriter_has_its_own_scores(server, tmp_path):
@@ -163,7 +163,7 @@ def test_an_outage_neither_fails_nor_stalls(
 ):
     monkeypatch.setenv("WANDB_INIT_TIMEOUT", "1")
     monkeypatch.setenv("WANDB_FINISH_TIMEOUT", "1")
-    progress = Training(step=1, seconds=1, losses=[{"step": 1, "loss": 2.0}], validations=[])
+    progress = TrainingRecord(step=1, seconds=1, losses=[{"step": 1, "loss": 2.0}], validations=[])
     server.trouble, start = before, time.monotonic()
     with tracking.tracking(load_recipe("sample/bart", [ON]), RunFolder(tmp_path), True) as tracker:
         server.trouble = meanwhile

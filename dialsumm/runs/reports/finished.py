@@ -12,7 +12,7 @@ from dialsumm.errors import UserError
 from dialsumm.runs.fingerprints import digest
 from dialsumm.runs.folder import INCIDENTAL, RunFolder
 from dialsumm.runs.objective import MEAN, objectives
-from dialsumm.runs.records import Details, ExampleFile, Renaming, RunRecord, Training
+from dialsumm.runs.records import Details, ExampleFile, Renaming, RunRecord, TrainingRecord
 from dialsumm_eval import InputError, Report, leaderboard
 from dialsumm_eval.common.errors import first_line
 from dialsumm_eval.leaderboard import Entry, ShownExample, Texts
@@ -91,14 +91,14 @@ class FinishedRun:
             training=None if self.record.evaluated else self._cost(model),
         )
 
-    def _cost(self, model: Training) -> leaderboard.Training:
+    def _cost(self, model: TrainingRecord) -> leaderboard.Training:
         return leaderboard.Training(
             sum(stage.step for stage in model.stages),
             sum(stage.seconds for stage in model.stages),
             *(self.hardware, len(model.roles), self._curve, self.validation),
         )
 
-    def _search(self, model: Training) -> dict[str, Any]:
+    def _search(self, model: TrainingRecord) -> dict[str, Any]:
         used = self.recipe.decode.model_dump(exclude={"batch_tokens"})
         if self.record.starts:
             used["precision"] = self.record.starts[-1].decode_precision

@@ -18,7 +18,7 @@ from dialsumm.rewriting.cache import file_digest
 from dialsumm.rewriting.editor import RESOLVER, REWRITER, Editor
 from dialsumm.runs.fingerprints import digest, fingerprint
 from dialsumm.runs.folder import RunFolder
-from dialsumm.runs.records import Evaluated, RunRecord, Training
+from dialsumm.runs.records import Evaluated, RunRecord, TrainingRecord
 from dialsumm.runs.stages.summarizer_job import SummarizerJob
 from dialsumm.systems import learns
 from dialsumm.systems.saved import loading_model, restore
@@ -59,12 +59,12 @@ class EvaluationJob(SummarizerJob):
         name, card = next(iter(self.subject.cards.items()))
         return Editor.load(Path(name), card, self.accelerator.device, None)
 
-    def run_model(self, roles: list[str]) -> Training:
+    def run_model(self, roles: list[str]) -> TrainingRecord:
         name = self.models[roles[0]]
         reading = self.recipe.data.model_dump(include={"language", "max_source_tokens"})
         system = restore(name, decode=self.subject.cards[name].decode, **reading)
         differences = dict(set(system.card.decode) - set(self.recipe.decode))
-        training = Training.start(roles=roles, decode=dict(sorted(differences.items())))
+        training = TrainingRecord.start(roles=roles, decode=dict(sorted(differences.items())))
         self.tune(system, training)
         self.test(system, roles)
         return training

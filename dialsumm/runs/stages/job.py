@@ -13,7 +13,7 @@ from dialsumm.data.batching import plan_steps
 from dialsumm.nn.weights import load_weights
 from dialsumm.runs.fingerprints import Fingerprints
 from dialsumm.runs.folder import RunFolder, stage_label
-from dialsumm.runs.records import Metrics, Training
+from dialsumm.runs.records import Metrics, TrainingRecord
 from dialsumm.runs.tracking import Tracker
 from dialsumm.systems.base import TrainingStage
 from dialsumm.training.checkpoints import best_weights
@@ -51,7 +51,7 @@ class Job(ABC):
 
     def fit(
         self, stage: TrainingStage, roles: list[str], validate: Callable[[], Scores]
-    ) -> Training:
+    ) -> TrainingRecord:
         """On from the stage's last checkpoint. One that is over is not trained again."""
         recipe, settings = self.recipe, stage.settings
         choices, counts = stage.examples(self.share)
@@ -69,9 +69,9 @@ class Job(ABC):
         progress = train(stepper, steps, validate, *files, partial(self.tracker.observe, label))
         known = {"examples": len(choices), **counts, **dict(progress)}
         known |= {key: value for key, value in (("roles", roles), ("stage", stage.name)) if value}
-        return Training(**known, best=progress.ranked(settings.keep_best))
+        return TrainingRecord(**known, best=progress.ranked(settings.keep_best))
 
-    def load_best(self, stage: TrainingStage, training: Training, place: int = 0) -> None:
+    def load_best(self, stage: TrainingStage, training: TrainingRecord, place: int = 0) -> None:
         saved = self.folder.checkpoints(stage_label(self.recipe, training.roles, stage.name))
         load_weights(stage.network, best_weights(saved, training.best[place].step))
         set_seed(self.recipe.seed)  # what is made next is the same, whether or not the run resumed

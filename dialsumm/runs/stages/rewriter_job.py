@@ -21,7 +21,7 @@ from dialsumm.rewriting.rewriter.model import Rewriter
 from dialsumm.runs.fingerprints import Fingerprints, TrainingSet
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.objective import REWRITER_SCORES
-from dialsumm.runs.records import Metrics, Training
+from dialsumm.runs.records import Metrics, TrainingRecord
 from dialsumm.runs.stages.job import Job
 from dialsumm.systems.base import Choices, TrainingStage
 from dialsumm.training.distributed.processes import from_first
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 class RewriterJob(Job):
     rewriter: Rewriter
-    training: Training
+    training: TrainingRecord
     outputs: list[str]
     overlap: dict[str, int]
 

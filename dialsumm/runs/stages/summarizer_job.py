@@ -11,7 +11,7 @@ from dialsumm.data.tasks import check_roles, tasks_for
 from dialsumm.dialogue import Dialogue
 from dialsumm.rewriting.editor import Editor
 from dialsumm.runs.fingerprints import Fingerprints, TrainingSet
-from dialsumm.runs.records import ExampleFile, Metrics, Renaming, Training
+from dialsumm.runs.records import ExampleFile, Metrics, Renaming, TrainingRecord
 from dialsumm.runs.stages import predicting
 from dialsumm.runs.stages.editing import edit_splits
 from dialsumm.runs.stages.examples import collect_examples
@@ -37,7 +37,7 @@ class SummarizerJob(Job):
         check_roles(splits, self.recipe.data.roles)
         self.seen = TrainingSet(trained_on) if trained_on else None
         self.overlap = self.seen.overlaps(splits, "dialogues") if self.seen else {}
-        self.training: list[Training] = []  # for each model
+        self.training: list[TrainingRecord] = []  # for each model
         self.predictions: dict[str, list[Predictions]] = {}  # by role, best first
         self.reports: dict[str, list[Report]] = {}  # of those
         self.renamed: dict[str, Renaming] = {}  # by role: what other names do to the best
@@ -48,7 +48,7 @@ class SummarizerJob(Job):
         """What rewrites the dialogues for its models."""
 
     @abstractmethod
-    def run_model(self, roles: list[str]) -> Training:
+    def run_model(self, roles: list[str]) -> TrainingRecord:
         """Get the system for these roles, and `test` it."""
 
     def work(self) -> None:
@@ -90,7 +90,7 @@ class SummarizerJob(Job):
         self.validated[system.card.model_dump_json()] = found
         return predicting.validation_scores(found)
 
-    def tune(self, system: System, training: Training, known: Scores | None = None) -> None:
+    def tune(self, system: System, training: TrainingRecord, known: Scores | None = None) -> None:
         """`known` are the validation scores of its present search."""
         if self.recipe.tune:
             validate = partial(self.validate, system, training.roles)

@@ -12,7 +12,7 @@ from dialsumm.data.splits import load_splits
 from dialsumm.models.card import Card
 from dialsumm.rewriting.editor import Editor
 from dialsumm.runs.folder import RunFolder
-from dialsumm.runs.records import Training
+from dialsumm.runs.records import TrainingRecord
 from dialsumm.runs.stages.editing import open_editor
 from dialsumm.runs.stages.summarizer_job import SummarizerJob
 from dialsumm.systems import SYSTEMS
@@ -29,7 +29,7 @@ class TrainingJob(SummarizerJob):
     def open_editor(self) -> Editor:
         return open_editor(self.accelerator, self.recipe, self.splits, self.folder.rewriter)
 
-    def run_model(self, roles: list[str]) -> Training:
+    def run_model(self, roles: list[str]) -> TrainingRecord:
         system, stages = self._create(roles), []
         for stage in system.train(self.recipe, self.inputs["train"]):
             self.validated.clear()
@@ -37,7 +37,7 @@ class TrainingJob(SummarizerJob):
             stages.append(self.fit(stage, roles, validate))
             self.load_best(stage, stages[-1])
 
-        training = stages.pop() if stages else Training.start(roles=roles)
+        training = stages.pop() if stages else TrainingRecord.start(roles=roles)
         if stages:
             training.earlier = stages
         if training.best:
