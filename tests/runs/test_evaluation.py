@@ -45,15 +45,15 @@ def test_a_releases_run_gets_its_own_scores_on_its_own_data(run):
 
 
 def test_it_is_a_row_beside_the_run_and_repeats_no_work(cli, trained, tmp_path, caplog):
-    printed = cli("evaluate", trained, "sample", "name=again")
-    folder = tmp_path / "runs/evaluations/again/sample"
+    printed = cli("evaluate", trained, "sample")
+    folder = tmp_path / "runs/evaluations/sample/bart/sample"
     [board], _ = write_leaderboard([trained, folder], tmp_path / "board")
-    rows = {row.label: row for row in board.rows}
-    assert rows["again"].scores == rows["sample/bart"].scores
-    assert rows["again"].cost is None and "again" in printed
+    run, again = sorted(board.rows, key=lambda row: row.label)
+    assert (run.label, again.label) == ("sample/bart", "sample/bart (evaluation=true)")
+    assert again.scores == run.scores and again.scores["rouge1"] > 10 and again.cost is None
 
     before = contents(folder)
-    assert cli("evaluate", trained, "sample", "name=again") == printed
+    assert cli("evaluate", trained, "sample") == printed
     assert contents(folder) == before and "gone" not in caplog.text
     with pytest.raises(SystemExit, match="an evaluation of"):
         cli("train", folder / "recipe.yaml")

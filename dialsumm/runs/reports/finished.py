@@ -40,6 +40,8 @@ class FinishedRun:
         if recipe.rewriter:
             raise UserError(f"{folder.path} holds a rewriter, which writes no summaries.")
         self.settings = _settings(recipe)
+        if self.record.evaluated:  # which keeps it from passing for one more seed of its run
+            self.settings["evaluation"] = True
         used = (f"{each.processes} × {each.hardware}" for each in self.record.starts)
         self.hardware = " and ".join(dict.fromkeys(each.removeprefix("1 × ") for each in used))
         self.metrics = folder.read_metrics()
