@@ -36,9 +36,7 @@ class Rewriting:
         rewriter, precision = self.rewriter, hardware.float_precision(self.precision, self.device)
         least = rewriter.threshold if self.threshold is None else self.threshold
         signature = f"{self._content} {precision}"
-        found = run(
-            "rewriter", signature, lambda x: rewriter.edit_dialogues(x, precision), dialogues
-        )
+        found = run(REWRITER, signature, lambda x: rewriter.edit_dialogues(x, precision), dialogues)
         return [
             [[edit for edit in map(Edit._make, turn) if edit.confidence > least] for turn in turns]
             for turns in found
