@@ -16,13 +16,12 @@ from dialsumm import hardware
 from dialsumm.config.overrides import as_overrides
 from dialsumm.config.recipe import Recipe
 from dialsumm.logs import log_as_guest
-from dialsumm.runs.agent import agent_run
 from dialsumm.runs.evaluation import plan_evaluation
 from dialsumm.runs.loading import as_name
 from dialsumm.runs.reports.outcome import Outcome
 from dialsumm.runs.run import run_recipe
 from dialsumm.runs.seeds import plan_runs
-from dialsumm.runs.trial import drop_checkpoints
+from dialsumm.runs.trial import agent_run, drop_checkpoints
 from dialsumm.training.distributed.stopping import Stopped
 
 log = logging.getLogger(__name__)

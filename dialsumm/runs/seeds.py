@@ -5,8 +5,8 @@ from pathlib import Path
 
 from dialsumm.config.recipe import Recipe, take_override
 from dialsumm.errors import UserError
-from dialsumm.runs.agent import agent_overrides, agent_run
 from dialsumm.runs.recipes import load_recipe
+from dialsumm.runs.trial import agent_overrides, agent_run
 
 
 def plan_runs(name: str, overrides: Sequence[str]) -> tuple[Path, list[Recipe]]:

@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any
 
 from dialsumm import storage
 from dialsumm.config.recipe import Recipe
-from dialsumm.runs.agent import agent_run
 from dialsumm.runs.folder import RunFolder, stage_label
 from dialsumm.runs.objective import objectives
 from dialsumm.runs.records import Metrics, RunRecord
+from dialsumm.runs.trial import agent_run
 from dialsumm.training.curves import Loss, Progress, Validation
 from dialsumm.training.distributed import stopping
 from dialsumm_eval.common.errors import first_line

@@ -14,9 +14,9 @@ from scipy import stats
 
 from dialsumm import UserError, storage
 from dialsumm.config import bundle
-from dialsumm.runs.agent import agent_overrides
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.reports.trials import read_sweep
+from dialsumm.runs.trial import agent_overrides
 from dialsumm.sweep.parameters import Parameter
 from dialsumm.sweep.worker import work
 from formula_sweeps import column, formula
