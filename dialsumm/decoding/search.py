@@ -125,13 +125,12 @@ class Beams:
 
 
 def _top(x: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """`topk`, which is several times as slow as finding the blocks that must hold it."""
+    """`topk`, which on a CPU is several times as slow as finding the blocks that must hold it."""
     blocks = x.size(-1) // BLOCK
-    if blocks < 4 * k:
+    if not x.is_cpu or blocks < 4 * k:
         return x.topk(k)
     best = x.unfold(-1, BLOCK, BLOCK).amax(-1).topk(k).indices
-    block = torch.arange(BLOCK, device=x.device)
-    rest = torch.arange(blocks * BLOCK, x.size(-1), device=x.device).expand(*x.shape[:-1], -1)
-    places = torch.cat([(best[..., None] * BLOCK + block).flatten(-2), rest], dim=-1)
+    rest = torch.arange(blocks * BLOCK, x.size(-1)).expand(*x.shape[:-1], -1)
+    places = torch.cat([(best[..., None] * BLOCK + torch.arange(BLOCK)).flatten(-2), rest], dim=-1)
     values, picks = x.gather(-1, places).topk(k)
     return values, places.gather(-1, picks)

@@ -14,7 +14,6 @@ from dialsumm.models.card import Card
 from dialsumm.models.seq2seq import Seq2Seq, load_seq2seq
 from dialsumm.models.stock import markers_of, save_stock
 from dialsumm.models.transformer import Transformer
-from dialsumm.nn.cuda.graphs import output_layer
 from dialsumm.nn.dropout import dropout
 from dialsumm.nn.layers import Layer
 from dialsumm.nn.packing import Packed
@@ -66,7 +65,7 @@ class Bart(Transformer):
         return dropout(stack.layernorm_embedding(x), stack.dropout * self.training)
 
     def project(self, decoder: Any, x: Tensor) -> Tensor:
-        logits = output_layer(self.stock.lm_head, x)
+        logits = self.stock.lm_head(x)
         return logits + self.stock.final_logits_bias if self.has_output_bias else logits
 
     def new_weights(self) -> Iterable[nn.Parameter]:

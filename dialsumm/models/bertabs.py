@@ -20,7 +20,6 @@ from dialsumm.models.backbone import WEIGHTS, Backbone
 from dialsumm.models.card import Card
 from dialsumm.models.stock import load_config, save_config
 from dialsumm.models.transformer import Transformer
-from dialsumm.nn.cuda.graphs import output_layer
 from dialsumm.nn.dropout import dropout
 from dialsumm.nn.layers import Attention, Layer
 from dialsumm.nn.packing import Packed, to_device
@@ -114,7 +113,7 @@ class BertAbs(Transformer):
         return dropout(x, decoder.dropout * self.training)
 
     def project(self, decoder: Any, x: Tensor) -> Tensor:
-        return output_layer(self.output, decoder.layer_norm(x))
+        return self.output(decoder.layer_norm(x))
 
     def new_weights(self) -> Iterable[nn.Parameter]:
         pretrained = set(self.encoder.parameters())

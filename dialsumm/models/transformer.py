@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import torch
@@ -14,13 +13,10 @@ from dialsumm.decoding.protocol import Move, Reranker, Survivors
 from dialsumm.models.backbone import Backbone, Predicted
 from dialsumm.nn.ancestry import Ancestry, PartnerAncestry
 from dialsumm.nn.attention import has_flash
-from dialsumm.nn.cuda import kernels
-from dialsumm.nn.cuda.capture import StepGraph
-from dialsumm.nn.cuda.graphs import replayed
+from dialsumm.nn.graphs import replayed
 from dialsumm.nn.kv_cache import History, Memory, Sequences
-from dialsumm.nn.layers import Attention, Hidden, Layer, autocast
+from dialsumm.nn.layers import Attention, Layer, autocast
 from dialsumm.nn.packing import Packed, Stream
-from dialsumm.nn.static_cache import SlotHistory, SlotMemory
 
 
 @dataclass
@@ -59,10 +55,10 @@ class Transformer(Backbone):
         self, modules: nn.ModuleList, view: Callable[[Any], Layer], x: Tensor, packed: Packed
     ) -> Tensor:
         def run(source: Stream) -> Tensor:
-            x, packed = Hidden(source[0]), source[1]
+            x, packed = source
             for depth, layer in enumerate(map(view, modules)):
                 x = layer.feed_forward(layer.attend_self(x, Sequences(packed, packed), depth))
-            return x.states
+            return x
 
         heads = view(modules[0]).attention.heads
         return replayed(run, modules, (x, packed)) if _is_graphable(x, heads) else run((x, packed))
@@ -92,15 +88,13 @@ class Transformer(Backbone):
 
     def start(self, sources: Sequence[Source]) -> "TransformerDecoder":
         sides = self._sides(sources)
-        graphed = kernels.usable(sides[0][0]) and not torch.is_grad_enabled()
-        views = [self._caches(decoder, sides, graphed) for decoder in self.decoders]
-        run = partial(self.run_decoders, views=views)
+        views = [self._caches(decoder, sides) for decoder in self.decoders]
         reranker = next(filter(None, (each.reranker(*sides[0]) for each in self.methods)), None)
-        return TransformerDecoder(self, views, StepGraph(run) if graphed else run, reranker)
+        return TransformerDecoder(self, views, reranker)
 
-    def run_decoders(self, inputs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
+    def run_decoders(self, xs: list[Tensor], views: Sequence[View]) -> list[Tensor]:
         """From each decoder's embedded input to its last layer's output, layer by layer."""
-        decoders, streams, xs = self.decoders, range(len(views)), list(map(Hidden, inputs))
+        decoders, streams = self.decoders, range(len(views))
         for depth, modules in enumerate(zip(*(each.layers for each in decoders), strict=True)):
             layers = [Layer.of_bart(module, self.norm_first) for module in modules]
             norms = [module.encoder_attn_layer_norm for module in modules]
@@ -115,22 +109,17 @@ class Transformer(Backbone):
                     mix = self.links[n][depth].mix
                     found = [mix(found, [hs[n], hs[1 - n]], view.partner, depth, attention)]
                 xs[n] = layers[n].feed_forward(layers[n].leave(norms[n], xs[n], *found))
-        return [x.states for x in xs]
+        return xs
 
-    def _caches(self, decoder: Any, sides: list[Stream], graphed: bool) -> View:
+    def _caches(self, decoder: Any, sides: list[Stream]) -> View:
         attentions = [Attention.of_bart(layer.encoder_attn) for layer in decoder.layers]
-        (states, packed), settings = sides[0], self.card.decode
-        memories: list[Any]
-        history: Callable[[Ancestry], History | SlotHistory]
-        if graphed:
-            memories = [SlotMemory(attentions, *side, settings.beams) for side in sides]
-            history = partial(SlotHistory, like=memories[0], steps=settings.max_tokens)
-        else:
-            memories = [Memory(attentions, *side) for side in sides]
-            history = partial(History, dtype=states.dtype)
-        shape = len(packed.lengths), settings.beams, self.device
-        partner = history(PartnerAncestry(*shape)) if len(sides) > 1 else None
-        return View(history(Ancestry(*shape)), memories, partner)
+        states, packed = sides[0]
+        shape = len(packed.lengths), self.card.decode.beams, self.device
+        return View(
+            History(Ancestry(*shape), states.dtype),
+            [Memory(attentions, *side) for side in sides],
+            History(PartnerAncestry(*shape), states.dtype) if len(sides) > 1 else None,
+        )
 
     def _views(self, targets: list[Stream], sides: list[Stream], measure: bool) -> list[View]:
         return [
@@ -155,14 +144,8 @@ def _is_graphable(x: Tensor, heads: int) -> bool:
 class TransformerDecoder:
     """A transformer during a search."""
 
-    def __init__(
-        self,
-        network: Transformer,
-        views: list[View],
-        run_layers: Callable[[list[Tensor]], list[Tensor]],
-        reranker: Reranker | None,
-    ) -> None:
-        self.run_layers, self.reranker = run_layers, reranker
+    def __init__(self, network: Transformer, views: list[View], reranker: Reranker | None) -> None:
+        self.reranker = reranker
         self.network, self.views, self.streams, self.length = network, views, len(views), 0
         self.histories = [each for view in views for each in (view.past, view.partner) if each]
 
@@ -176,7 +159,7 @@ class TransformerDecoder:
             network.embed(*each, position)
             for each in zip(decoders, map(Tensor.flatten, tokens), strict=True)
         ]
-        logits = map(network.project, decoders, self.run_layers(xs))
+        logits = map(network.project, decoders, network.run_decoders(xs, self.views))
         return [x.unflatten(0, tokens[0].shape) for x in logits]
 
     def select(self, moves: Sequence[Move]) -> None:

@@ -8,7 +8,6 @@ import torch
 from torch import nn
 
 from dialsumm import hardware
-from dialsumm.nn.cuda.linear import AlignedLinear
 from dialsumm.nn.quantization import Int8Linear, usual_inputs
 from dialsumm_eval.common.pretrained import PrepackedLinear
 
@@ -36,8 +35,6 @@ def freeze[Network: nn.Module](
         elif type(module) is nn.Linear and module.weight.is_cpu and _can_prepack(dtype):
             bias = None if module.bias is None else module.bias.detach().to(dtype)
             memo[id(module)] = PrepackedLinear(module.weight.to(dtype), bias, ROWS)
-        elif type(module) is nn.Linear and module.weight.is_cuda and module.out_features % 8:
-            memo[id(module)] = AlignedLinear(module, dtype)
         else:
             kept_as = torch.float32 if isinstance(module, nn.LSTM) else dtype  # cuDNN lacks bf16
             for weight in module.parameters(recurse=False):

@@ -2,14 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, Protocol, Self
 
 import torch
-from torch import Tensor, nn
-from transformers.activations import GELUActivation
+from torch import Tensor
 
-from dialsumm.nn.cuda import kernels
-from dialsumm.nn.cuda.linear import is_half, linear
 from dialsumm.nn.dropout import dropout
 
 Function = Callable[[Tensor], Tensor]
@@ -29,18 +26,15 @@ class Attention:
         projections = block.q_proj, block.k_proj, block.v_proj, block.out_proj
         return cls(*projections, block.num_heads, block.dropout * block.training)
 
-    def project(self, x: Tensor, *layers: Function) -> list[Tensor]:
-        """Each layer's [tokens, heads, size]"""
-        return [each.unflatten(1, (self.heads, -1)) for each in linear(x, *layers)]
-
     def queries(self, x: Tensor) -> Tensor:
-        return self.project(x, self.query)[0]
+        return self.query(x).unflatten(1, (self.heads, -1))
 
-    def keys_and_values(self, x: Tensor) -> list[Tensor]:
-        return self.project(x, self.key, self.value)
+    def keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        heads = self.heads, -1
+        return self.key(x).unflatten(1, heads), self.value(x).unflatten(1, heads)
 
     def merge(self, mixed: Tensor) -> Tensor:
-        return linear(mixed.flatten(1), self.output)[0]
+        return self.output(mixed.flatten(1))
 
 
 class KeyValues(Protocol):
@@ -50,21 +44,14 @@ class KeyValues(Protocol):
         """The heads' results for `q`. `new` are keys and values, if it holds no states itself."""
 
 
-class Hidden(NamedTuple):
-    """The residual stream."""
-
-    states: Tensor
-    cast: Tensor | None = None  # the same in half precision, where a kernel gave that too
-
-
 @dataclass(frozen=True)
 class Layer:
     attention: Attention
-    attention_norm: nn.LayerNorm
+    attention_norm: Function
     expand: Function
     activation: Function
     contract: Function
-    final_norm: nn.LayerNorm
+    final_norm: Function
     rate: float
     activation_rate: float = 0.0
     norm_first: bool = False
@@ -80,40 +67,23 @@ class Layer:
             norm_first,
         )
 
-    def attend_self(self, x: Hidden, read: KeyValues, depth: int) -> Hidden:
+    def attend_self(self, x: Tensor, read: KeyValues, depth: int) -> Tensor:
         block, h = self.attention, self.enter(self.attention_norm, x)
-        mixed = read(depth, block, *block.project(h, block.query, block.key, block.value))
+        mixed = read(depth, block, block.queries(h), *block.keys_and_values(h))
         return self.leave(self.attention_norm, x, block.merge(mixed))
 
-    def feed_forward(self, x: Hidden) -> Hidden:
-        [h] = linear(self.enter(self.final_norm, x), self.expand)
-        if self.activation_rate and isinstance(self.activation, GELUActivation) and _can_fuse(h):
-            from dialsumm.nn.cuda.kernels.gelu import GeluDropout
+    def feed_forward(self, x: Tensor) -> Tensor:
+        hidden = self.activation(self.expand(self.enter(self.final_norm, x)))
+        return self.leave(self.final_norm, x, self.contract(dropout(hidden, self.activation_rate)))
 
-            h = GeluDropout.apply(h, self.activation_rate)
-        else:
-            h = dropout(self.activation(h), self.activation_rate)
-        return self.leave(self.final_norm, x, *linear(h, self.contract))
-
-    def enter(self, norm: nn.LayerNorm, x: Hidden) -> Tensor:
+    def enter(self, norm: Function, x: Tensor) -> Tensor:
         """A sublayer's input."""
-        if self.norm_first:
-            return autocast(norm(x.states))
-        return autocast(x.states) if x.cast is None else x.cast
+        return autocast(norm(x) if self.norm_first else x)
 
-    def leave(self, norm: nn.LayerNorm, x: Hidden, result: Tensor) -> Hidden:
+    def leave(self, norm: Function, x: Tensor, result: Tensor) -> Tensor:
         """A sublayer's result, added to the residual stream."""
-        if not self.norm_first and _can_fuse(result):
-            from dialsumm.nn.cuda.kernels.norm import add_and_norm
-
-            return Hidden(*add_and_norm(x.states, result, norm, self.rate))
-        total = x.states + dropout(result, self.rate)
-        return Hidden(total if self.norm_first else norm(total))
-
-
-def _can_fuse(x: Tensor) -> bool:
-    """In a graph or a search. Elsewhere ZeRO may need to see each module called."""
-    return (is_half() or not torch.is_grad_enabled()) and kernels.usable(x)
+        x = x + dropout(result, self.rate)
+        return x if self.norm_first else norm(x)
 
 
 def autocast(x: Tensor) -> Tensor:

@@ -13,9 +13,7 @@ CALL_COST = {"cpu": 2_000, "cuda": 2_000_000}
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    x = torch.from_numpy(array)
-    # From ordinary memory, a large copy would wait for the device to catch up.
-    return x if device.type == "cpu" else x.pin_memory().to(device, non_blocking=True)
+    return torch.from_numpy(array).to(device, non_blocking=True)
 
 
 def group_sizes(lengths: Sequence[int], device: torch.device) -> list[int]:

@@ -13,13 +13,13 @@ from torch import Tensor, distributed, nn, optim
 from dialsumm import hardware
 from dialsumm.config.training import TrainSettings
 from dialsumm.data.batching import Trainable, share
-from dialsumm.nn.cuda.graphs import Graphs
+from dialsumm.nn.graphs import Graphs
 from dialsumm.training.distributed.gradients import FlatGradients, Gradients, start_alike
 from dialsumm.training.distributed.processes import from_each
 from dialsumm.training.optimizers import FRESH_STATE, make_optimizer, schedule
 
 SCALER = ("scale", "_growth_tracker")  # what changes in fp16's loss scaler
-GRAPHED_BYTES = 36  # for each weight: twice what it takes with its state and the graphs' copy
+GRAPHED_BYTES = 48  # for each weight: twice what it takes with its state and the graphs' copies
 
 
 class Stepper:
@@ -125,11 +125,10 @@ class Stepper:
         self.optimizer = self.accelerator.prepare(make_optimizer(weights, new, self.settings))
         if distributed.is_initialized():
             start_alike(weights)
-        elif device.type == "cpu":
-            return
-        self.gradients = flat = FlatGradients(weights)
-        if device.type == "cuda" and GRAPHED_BYTES * len(flat.flat) <= hardware.memory(device):
-            self._graphs = Graphs(flat.completed)
+            self.gradients = FlatGradients(weights)
+        elif device.type == "cuda":
+            needed = GRAPHED_BYTES * sum(weight.numel() for weight in weights)
+            self._graphs = Graphs(self.budget // 2) if needed <= hardware.memory(device) else None
 
     def _pass(self, batch: Sequence[Trainable], progress: float, part: float, last: bool) -> Tensor:
         """Forward and backward, for `part` of the batch's loss."""

@@ -9,11 +9,11 @@ from torch import Tensor, distributed, nn
 from dialsumm.data.batching import fill
 
 BUCKET = 2**25  # elements in one exchange
-ALIGNMENT = 64  # elements, for the kernels that write gradients in place
+ALIGNMENT = 64  # elements, for fused optimisers' kernels
 
 
 class Gradients:
-    """Those of a lone CPU process. Autograd allocates them, which spares memory and a pass."""
+    """Those of a lone process. Autograd allocates them, which spares memory and a pass."""
 
     def __init__(self, weights: Sequence[nn.Parameter]) -> None:
         self.weights = weights
@@ -37,7 +37,7 @@ class Gradients:
 
 
 class FlatGradients(Gradients):
-    """Views of one buffer, which CUDA graphs can add to, and which is exchanged as it stands.
+    """Views of one buffer, which is exchanged as it stands.
 
     As under DDP, the last pass sends each bucket once it is complete, while it goes on with earlier
     layers. All processes send them in one order, whichever weights their batches used.

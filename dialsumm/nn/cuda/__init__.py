@@ -1,1 +1,0 @@
-"""What only a GPU runs: CUDA graphs, joined linear layers and kernels."""
