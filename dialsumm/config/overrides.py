@@ -1,6 +1,7 @@
 """Overrides as Python gives them."""
 
 import json
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,14 @@ def as_overrides(values: Mapping[str, Any] | None) -> list[str]:
 
 
 def _text(value: Any) -> str:
-    value = list(value) if isinstance(value, tuple | range) else value
+    value = value if isinstance(value, list | dict) else _plain(value)
     nested = isinstance(value, list | dict)
-    return json.dumps(value, default=str, ensure_ascii=False) if nested else str(value)
+    return json.dumps(value, default=_plain, ensure_ascii=False) if nested else str(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):  # such as a finished run, whose `str` is its table
+        return os.fspath(value)
+    if isinstance(value, tuple | range):
+        return list(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's, or torch's

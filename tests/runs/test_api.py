@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from statistics import fmean
 
+import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
@@ -15,6 +16,7 @@ from accelerate import Accelerator
 import dialsumm
 import tiny
 from dialsumm import UserError
+from dialsumm.config.overrides import as_overrides
 from dialsumm.models.backbone import Backbone
 from dialsumm.runs.seeds import plan_runs
 
@@ -62,6 +64,19 @@ def test_progress_is_shown_for_the_time_of_the_call(tmp_path, capsys, monkeypatc
     dialsumm.train("samsum/lead3", lead3(tmp_path))
     assert "Running on 1 x" in capsys.readouterr().err
     assert (logger.level, logger.handlers) == (logging.NOTSET, [])
+
+
+def test_a_finished_run_serves_as_a_path_among_the_overrides(tmp_path):
+    run = dialsumm.train("samsum/lead3", lead3(tmp_path))
+    for given in ({"iur.model": run}, {"iur": {"model": run}}):
+        _, [recipe] = plan_runs("sample/rewritesum", as_overrides(given))
+        assert recipe.iur.model == str(tmp_path)
+
+
+@pytest.mark.parametrize("seeds", [np.arange(1, 3), list(np.arange(1, 3))])
+def test_seeds_may_come_from_numpy(seeds):
+    _, recipes = plan_runs("sample/bart", as_overrides({"seed": seeds}))
+    assert [recipe.seed for recipe in recipes] == [1, 2]
 
 
 def lead3(folder):
