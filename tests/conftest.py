@@ -25,6 +25,11 @@ def pytest_runtest_setup():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    """Or frozen objects outlive Python, and Triton's bindings report them as leaks."""
+    gc.unfreeze()
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if "DIALSUMM_DATA" not in os.environ:
