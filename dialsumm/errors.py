@@ -1,15 +1,16 @@
-"""The error that users are meant to see."""
+"""The errors that users are meant to see, and their wording."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from dialsumm_eval.common.errors import Problem, explain
+from dialsumm_eval.common.errors import LoadError, Problem, UserError, explain, first_line
 
-__all__ = ["Problem", "UserError", "explain", "suggestion"]
+__all__ = ["LoadError", "Problem", "UserError", "explain", "first_line", "listed", "suggestion"]
 
 
-class UserError(Exception):
-    """A mistake that the user can mend. The message names the cause and the mend."""
+def listed(names: Collection[str], most: int) -> str:
+    """The first few, with a sign if there are more."""
+    return ", ".join([*names][:most] + ["..."] * (len(names) > most))
 
 
 def suggestion(wrong: str, known: Iterable[str], cutoff: float = 0.5) -> str:

@@ -12,8 +12,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 
-from dialsumm.errors import UserError, explain
-from dialsumm_eval.common.errors import first_line
+from dialsumm.errors import UserError, explain, first_line
 
 FORMAT = 2  # added the turns' roles to run.json and trials.json, and the overlap to metrics.json
 

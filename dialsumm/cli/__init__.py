@@ -11,7 +11,6 @@ from importlib import import_module
 from dialsumm import __version__, hardware
 from dialsumm.errors import UserError
 from dialsumm.logs import log_as_command
-from dialsumm_eval import InputError
 
 COMMANDS = (
     "demo train evaluate summarize score inspect rewrite train-resolver sweep leaderboard judge "
@@ -31,7 +30,7 @@ def main(argv: list[str] | None = None) -> None:
     hardware.keep_freed_memory()
     try:
         _run(args, TRACEBACK in argv or os.environ.get("DIALSUMM_TRACEBACK") == "1")
-    except (UserError, InputError) as error:
+    except UserError as error:
         if os.environ.get("LOCAL_RANK", "0") != "0":
             time.sleep(3)  # the first process says it, and the launcher then ends this one
         sys.exit(f"error: {error}")
@@ -47,7 +46,7 @@ def _run(args: argparse.Namespace, trace: bool) -> None:
     try:
         args.run(args)
         sys.stdout.flush()
-    except (UserError, InputError, OSError, KeyboardInterrupt):  # Python shows any other's
+    except (UserError, OSError, KeyboardInterrupt):  # Python shows any other's
         if trace:
             traceback.print_exc()
         raise

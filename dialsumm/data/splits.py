@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dialsumm.config.data import DataSettings
 from dialsumm.dialogue import Dialogue
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, listed
 from dialsumm.io.formats import dialogsum, hub
 from dialsumm.io.holdout import Splits
 from dialsumm.io.reader import Reader
@@ -74,6 +74,5 @@ def source_of(settings: DataSettings) -> str | Path | None:
 def _without_empty(dialogues: Sequence[Dialogue]) -> list[Dialogue]:
     empty = [dialogue.id for dialogue in dialogues if not (dialogue.turns and dialogue.summaries)]
     if empty:
-        names = ", ".join(empty[:10]) + (", ..." if len(empty) > 10 else "")
-        log.warning("Skipped in training, for want of turns or a summary: %s", names)
+        log.warning("Skipped in training, for want of turns or a summary: %s", listed(empty, 10))
     return [dialogue for dialogue in dialogues if dialogue.turns and dialogue.summaries]

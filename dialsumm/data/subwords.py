@@ -11,8 +11,8 @@ from tokenizers import Encoding, models
 from dialsumm.config.section import Language
 from dialsumm.data.tokenizer import Tokenized, Tokenizer
 from dialsumm.data.tokens import PROMPT, SPECIAL, Source
+from dialsumm.errors import LoadError
 from dialsumm.text import close_up
-from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import load_tokenizer
 
 _CHUNK = 1024  # texts tokenized at once

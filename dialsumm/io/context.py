@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from dialsumm.dialogue import Dialogue
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.io.tables.columns import Columns
 from dialsumm.io.tables.table import Table
 from dialsumm.text import tidy
-from dialsumm_eval.common.errors import first_line
 
 
 class SplitDialogue(NamedTuple):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from dialsumm.errors import listed
 from dialsumm.io.files import by_suffix, is_dataset
 from dialsumm.io.holdout import SPLITS, split_in, split_named
 from dialsumm.io.sources import File
@@ -80,5 +81,4 @@ def _claim(path: PurePosixPath, is_table: bool) -> Claim:
 
 
 def _listed(names: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:5] + ["..."] * (len(distinct) > 5))
+    return listed(dict.fromkeys(names), 5)

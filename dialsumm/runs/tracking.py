@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any
 
 from dialsumm import storage
 from dialsumm.config.recipe import Recipe
+from dialsumm.errors import first_line
 from dialsumm.runs.folder import RunFolder, stage_label
 from dialsumm.runs.objective import objectives
 from dialsumm.runs.records import Metrics, RunRecord
 from dialsumm.runs.trial import agent_run
 from dialsumm.training.curves import Loss, Progress, Validation
 from dialsumm.training.distributed import stopping
-from dialsumm_eval.common.errors import first_line
 
 if TYPE_CHECKING:
     import wandb

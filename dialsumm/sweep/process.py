@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from dialsumm import locks
-from dialsumm_eval.common.errors import first_line
+from dialsumm.errors import first_line
 
 # Imported once, and forked for each trial. None of them may start CUDA, which survives no fork.
 SLOW_IMPORTS = ["dialsumm.runs.run", "torch._dynamo", "transformers.modeling_utils"]

@@ -37,4 +37,4 @@ def restore(name: str, overrides: Sequence[str] = (), **changes: Any) -> System:
 
 
 def loading_model(name: str) -> AbstractContextManager[None]:
-    return loading(f"the model {name}", error=UserError)
+    return loading(f"the model {name}")

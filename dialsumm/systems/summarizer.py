@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dialsumm.data.batching import fill
 from dialsumm.dialogue import FINAL, SPEAKERS, Dialogue
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, listed
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.limits import check_speakers
 from dialsumm.progress import progress_bar
@@ -102,8 +102,7 @@ class Summarizer:
         if role == SPEAKERS:
             raise UserError("The model summarizes by speaker. As the role give a name, or all.")
         owner = f"Dialogue {dialogue.id}" if SPEAKERS in self._models else "The model"
-        shown = ", ".join(known[:20] + ["..."] * (len(known) > 20))
-        raise UserError(f"{owner} has no role {role}. Its roles: {shown}.")
+        raise UserError(f"{owner} has no role {role}. Its roles: {listed(known, 20)}.")
 
     def _write(self, requests: Sequence[Request], brief: bool, advance: Advance) -> list[Summary]:
         models = [self._models.get(role) or self._models[SPEAKERS] for _, role in requests]

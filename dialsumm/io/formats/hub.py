@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.io.context import Read
 from dialsumm.io.tables.table import Table, TableRow
-from dialsumm_eval.common.errors import first_line
 
 PREFIX = "hf://"  # without it, a mistyped path would wait for the network
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from dialsumm.dialogue import FINAL
-from dialsumm.errors import UserError, suggestion
+from dialsumm.errors import UserError, listed, suggestion
 from dialsumm.io.transcripts.turns import ROLES
 
 NONE = "none"  # mapped to a field, says that no column holds it
@@ -165,8 +165,7 @@ class Columns:
 
 
 def _listing(names: Collection[str]) -> str:
-    shown = [name[:40] for name in list(names)[:40]] + ["..."] * (len(names) > 40)
-    return f"The columns found: {', '.join(shown) or NONE}."
+    return f"The columns found: {listed([name[:40] for name in names], 40) or NONE}."
 
 
 @lru_cache(maxsize=4096)

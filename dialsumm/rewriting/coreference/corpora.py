@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialsumm.dialogue import Dialogue, Turn
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.rewriting.english.pronouns import BASES, FIRST
 from dialsumm.text import read_lines, read_text
-from dialsumm_eval.common.errors import first_line
 
 _BRACKET = re.compile(r"\((?P<opens>[^-()]+)[^()]*(?P<closed>\))?|(?P<closes>[^()]+)\)")
 

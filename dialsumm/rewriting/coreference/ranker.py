@@ -12,9 +12,8 @@ from torch.nn.utils.rnn import pad_sequence
 
 from dialsumm import hardware
 from dialsumm.data.batching import by_length
-from dialsumm.errors import UserError
+from dialsumm.errors import LoadError
 from dialsumm.rewriting.cache import file_digest
-from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import (
     hub_commit,
     load_config,
@@ -85,7 +84,7 @@ class MentionRanker:
                 yield index, Scored(list(spans), logits[row, :, :-1][np.ix_(real, real)])
 
     def _loading(self) -> AbstractContextManager[None]:
-        return loading(f"the coreference model {self.name}", ALTERNATIVES, UserError)
+        return loading(f"the coreference model {self.name}", ALTERNATIVES)
 
 
 def _digest(folder: Path) -> str:

@@ -13,11 +13,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from dialsumm import storage
-from dialsumm.errors import UserError
+from dialsumm.errors import LoadError
 from dialsumm.nn.weights import save_weights
 from dialsumm.rewriting.coreference.fcoref import HEAD, FCoref
 from dialsumm.rewriting.coreference.sampling import MAX_SPAN, Window
-from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import (
     load_config,
     load_pretrained,
@@ -39,7 +38,7 @@ PRONOUN_WEIGHT = 4.0  # of `he` and `she`, against other mentions
 class TrainableRanker(nn.Module):
     def __init__(self, encoder: str) -> None:
         super().__init__()
-        with loading(f"the encoder {encoder}", "Name a BERT or RoBERTa model.", UserError):
+        with loading(f"the encoder {encoder}", "Name a BERT or RoBERTa model."):
             config = load_config(encoder)
             if config.model_type not in ("bert", "roberta"):
                 raise LoadError(f"it is a {config.model_type} model")

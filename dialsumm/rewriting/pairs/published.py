@@ -8,11 +8,10 @@ from pathlib import Path
 
 from dialsumm.config.data import DataSettings
 from dialsumm.dialogue import Turn
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.io.holdout import SPLITS, split_in
 from dialsumm.rewriting.rewriter.grid import Pair
 from dialsumm.text import read_lines, read_text
-from dialsumm_eval.common.errors import first_line
 
 log = logging.getLogger(__name__)
 

@@ -10,12 +10,11 @@ import numpy as np
 from torch import Tensor, nn
 
 from dialsumm.config.rewriting import RewriterSettings
-from dialsumm.errors import UserError
+from dialsumm.errors import LoadError
 from dialsumm.nn.dropout import dropout, with_dropout
 from dialsumm.nn.packing import Group, to_device
 from dialsumm.nn.recurrent import BiLstm
 from dialsumm.rewriting.words import Word
-from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.pretrained import load_config, load_pretrained, load_tokenizer, loading
 
 UNKNOWN = 0  # the place of "<unk>" in a vocabulary
@@ -79,7 +78,7 @@ class BertEncoder(ContextEncoder):
             "Give a model such as google-bert/bert-base-uncased, "
             "or model.pretrained=null for the BiLSTM."
         )
-        with loading(f"the rewriter's encoder {name}", mend, UserError):
+        with loading(f"the rewriter's encoder {name}", mend):
             config = with_dropout(load_config(name), dropout)
             tokenizer = load_tokenizer(name, config)
             has_positions = getattr(config, "max_position_embeddings", 0) > 0

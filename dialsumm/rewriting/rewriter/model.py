@@ -17,7 +17,7 @@ from dialsumm import hardware, storage
 from dialsumm.config.rewriting import RewriterSettings
 from dialsumm.data.batching import by_length
 from dialsumm.dialogue import Dialogue
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.nn.vectors import load_vectors
 from dialsumm.nn.weights import load_weights, save_weights
 from dialsumm.rewriting.edits import Edit, Edits, without_clashes
@@ -29,7 +29,6 @@ from dialsumm.rewriting.rewriter.grid import Grid, Pair, grids_of
 from dialsumm.rewriting.rewriter.network import EditNetwork, EncodedGrid
 from dialsumm.rewriting.rewriter.traits import SHAPES, traits_of
 from dialsumm.rewriting.words import keys_of, words_of
-from dialsumm_eval.common.errors import first_line
 from dialsumm_eval.common.names import Gender
 
 RECORD, WEIGHTS = "rewriter.json", "rewriter.safetensors"

@@ -8,13 +8,12 @@ from statistics import fmean
 from typing import Any
 
 from dialsumm.config.recipe import Recipe
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.runs.fingerprints import digest
 from dialsumm.runs.folder import INCIDENTAL, RunFolder
 from dialsumm.runs.objective import MEAN, objectives
 from dialsumm.runs.records import Details, ExampleFile, Renaming, RunRecord, TrainingRecord
-from dialsumm_eval import InputError, Report, leaderboard
-from dialsumm_eval.common.errors import first_line
+from dialsumm_eval import Report, leaderboard
 from dialsumm_eval.leaderboard import Entry, ShownExample, Texts
 from dialsumm_eval.leaderboard.entries import Checkpoint
 
@@ -128,7 +127,7 @@ class FinishedRun:
             fits = report.test_set == details.test_set and report.scores.keys() == scores.keys()
             if fits and all(abs(report.scores[name] - scores[name]) < 1e-6 for name in scores):
                 return report
-        except (InputError, LookupError, TypeError, ValueError, AttributeError):
+        except (UserError, LookupError, TypeError, ValueError, AttributeError):
             pass
         self.note(
             f"{path} is damaged or another run's, so the run has no paired tests or examples."

@@ -15,13 +15,13 @@ from dialsumm.config.data import DataSettings
 from dialsumm.config.recipe import Recipe
 from dialsumm.data.splits import source_of
 from dialsumm.dialogue import SPEAKERS
+from dialsumm.errors import LoadError
 from dialsumm.io.formats import hub
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.records import Metrics
 from dialsumm.systems import learns
 from dialsumm.systems.summarizer import ALL
 from dialsumm.training.curves import Scores
-from dialsumm_eval.common.errors import LoadError
 from dialsumm_eval.common.hub import locate
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,10 @@ import zlib
 from pathlib import Path
 
 from dialsumm import storage
-from dialsumm.errors import UserError
+from dialsumm.errors import UserError, first_line
 from dialsumm.io.formats.workbook import DAMAGE
 from dialsumm.limits import MAX_BYTES
 from dialsumm.text import read_text
-from dialsumm_eval.common.errors import first_line
 from dialsumm_eval.leaderboard.escaping import spreadsheet
 from dialsumm_eval.leaderboard.judging import Sheet
 

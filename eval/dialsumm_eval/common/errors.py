@@ -1,4 +1,4 @@
-"""The errors that this package raises for a user's mistake."""
+"""The errors that both packages raise for a user's mistake."""
 
 import difflib
 import reprlib
@@ -11,8 +11,12 @@ if TYPE_CHECKING:  # reading a file must not wait for pydantic
 Problem = Mapping[str, Any]  # one of a ValidationError's
 
 
-class InputError(ValueError):
-    """A mistake in the texts or options; the message names the cause and the mend."""
+class UserError(Exception):
+    """A mistake that the user can mend. The message names the cause and the mend."""
+
+
+class InputError(UserError, ValueError):
+    """One in the texts to score, their options, or a pretrained model."""
 
 
 class LoadError(InputError):

@@ -36,14 +36,12 @@ _UNREADABLE = (
 
 
 @contextmanager
-def loading(
-    subject: str, mend: str = ANY_MODEL, error: type[Exception] = InputError
-) -> Iterator[None]:
+def loading(subject: str, mend: str = ANY_MODEL) -> Iterator[None]:
     """Turn a `LoadError` into one whole message. Any other error is a bug, and passes."""
     try:
         yield
     except LoadError as cause:
-        raise error(f"Cannot load {subject}: {cause}. {mend}") from cause
+        raise InputError(f"Cannot load {subject}: {cause}. {mend}") from cause
 
 
 def download_if_has(name: str, file: str) -> str:
