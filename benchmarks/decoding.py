@@ -4,6 +4,7 @@ import argparse
 import shutil
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ import dialsumm
 import dialsumm_eval
 from contest import Lap, alone, clock, lap
 from dialsumm import hardware
-from dialsumm.data.batching import batched
 from dialsumm.models.card import Card
 from dialsumm.nn.freezing import DTYPES
 from limits import operations

@@ -1,9 +1,9 @@
 """Which examples form a step, and how a step is shared among processes and passes."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import batched, count, islice
 from typing import Protocol
 
 from dialsumm.config.training import TrainSettings
@@ -39,6 +39,7 @@ def plan_steps(
             generator = random.Random(f"{seed} {epoch}")
             drawn = [generator.choice(alternatives) for alternatives in choices]
             generator.shuffle(drawn)
+            batches: Sequence[Sequence[Trainable]]
             if settings.batch_size:
                 batches = list(batched(drawn, settings.batch_size))
             else:
@@ -65,8 +66,6 @@ def fill[T](items: Iterable[T], cost: Callable[[T], int], budget: int) -> Iterat
         yield batch
 
 
-def batched[T](items: Iterable[T], size: int) -> Iterator[list[T]]:
-    return fill(items, lambda _: 1, size)
 
 
 def share(
@@ -87,9 +86,9 @@ def share(
     return batches[rank::ranks]
 
 
-def by_length(costs: Sequence[int], budget: int) -> Iterator[list[int]]:
-    """Batches of indices, dearest first, within the budget once each costs as the first does."""
-    order = sorted(range(len(costs)), key=lambda index: -costs[index])
+def by_length[T](costs: Mapping[T, int], budget: int) -> Iterator[list[T]]:
+    """Batches of keys, dearest first, within the budget once each costs as the first does."""
+    order = sorted(costs, key=lambda key: -costs[key])
     start = 0
     while start < len(order):
         size = max(1, budget // costs[order[start]])

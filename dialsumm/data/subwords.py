@@ -1,7 +1,7 @@
 """Subword pieces, by a pretrained model's tokenizer."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, batched
 from pathlib import Path
 from typing import Any
 
@@ -72,9 +72,9 @@ class SubwordTokenizer(Tokenizer):
         self.pretrained.save_pretrained(folder)
 
     def _encode(self, texts: Sequence[str]) -> Iterator[Encoding]:
-        for start in range(0, len(texts), _CHUNK):
+        for chunk in batched(texts, _CHUNK):
             yield from self.pretrained(
-                list(texts[start : start + _CHUNK]),
+                list(chunk),
                 add_special_tokens=False,
                 split_special_tokens=True,  # a "</s>" that someone typed stays text
                 verbose=False,

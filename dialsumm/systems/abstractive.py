@@ -115,13 +115,13 @@ class Abstractive(System):
     def generate(self, sources: Sequence[Source], advance: Advance) -> list[list[Summary]]:
         """For each source, what each decoder writes. A dialogue with no text gets no text."""
         network, settings, decoders = self.network, self.card.decode, self.network.streams.count
-        spoken = [index for index, source in enumerate(sources) if not source.is_empty]
-        costs = [decoders * network.search_cost(len(sources[index])) for index in spoken]
+        spoken = {index: len(each) for index, each in enumerate(sources) if not each.is_empty}
+        costs = {index: decoders * network.search_cost(size) for index, size in spoken.items()}
         workers = worker_count(network.device)
         budget = settings.batch_tokens or hardware.decoding_tokens(network.device)
         if workers > 1:  # each should get a batch
-            budget = min(budget, len(costs) * max(costs, default=0) // workers)
-        batches = [[spoken[place] for place in places] for places in by_length(costs, budget)]
+            budget = min(budget, len(costs) * max(costs.values(), default=0) // workers)
+        batches = list(by_length(costs, budget))
 
         @torch.inference_mode()
         def search(batch: list[int]) -> list[tuple[list[int], ...]]:
@@ -147,16 +147,15 @@ class Abstractive(System):
             return super().turn_weights(device, requests)
         network, limit = self.frozen(device).network, self.card.max_source_tokens
         sources = [source.cut(limit) for source in network.tokenizer.sources(requests)]
-        spoken = [index for index, source in enumerate(sources) if not source.is_empty]
-        budget = hardware.training_tokens(device)
+        spoken = {index: len(each) for index, each in enumerate(sources) if not each.is_empty}
         found: list[list[float] | None] = [[] for _ in requests]
-        for places in by_length([len(sources[index]) for index in spoken], budget):
-            batch = [sources[spoken[place]] for place in places]
+        for places in by_length(spoken, hardware.training_tokens(device)):
+            batch = [sources[place] for place in places]
             segments = list(map(network.rac_segments, batch))
             with torch.inference_mode():
                 weights = turn_weights(network.read(batch, network.pack(batch)), segments, rac)
             for place, numbers, row in zip(places, segments, weights.tolist(), strict=True):
-                found[spoken[place]] = [round(x, 5) for x in row[FIRST_TURN : numbers.max() + 1]]
+                found[place] = [round(x, 5) for x in row[FIRST_TURN : numbers.max() + 1]]
         return found
 
     def _probe(self) -> None:

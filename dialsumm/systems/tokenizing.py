@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from dialsumm.data.batching import batched
 from dialsumm.data.tasks import Task
 from dialsumm.data.tokens import Example
 from dialsumm.dialogue import Dialogue
@@ -55,7 +54,7 @@ def _tokenize(
     for uncut, source, texts in zip(whole, sources, references, strict=True):
         own = list(islice(targets, len(texts)))
         fitted = (np.append(target[:-1][: limit - 1], target[-1]) for target in own)
-        examples = [Example(source, tuple(each)) for each in batched(fitted, network.streams.count)]
+        examples = [Example(source, each) for each in batched(fitted, network.streams.count)]
         long = sum(len(target) > limit for target in own)
         found.append(_Tokenized(examples, len(uncut) > card.max_source_tokens, long))
     return found

@@ -113,7 +113,7 @@ def test_processes_share_a_step_in_equally_many_passes(sizes, ranks, budget):
 
 @given(sizes, st.integers(1, 300))
 def test_decoding_batches_stay_within_the_padded_budget(lengths, budget):
-    batches = list(by_length(lengths, budget))
+    batches = list(by_length(dict(enumerate(lengths)), budget))
     assert sorted(chain(*batches)) == list(range(len(lengths)))
     for batch in batches:
         assert len(batch) == 1 or len(batch) * max(lengths[i] for i in batch) <= budget

@@ -71,7 +71,7 @@ class MentionRanker:
     def score(self, windows: Sequence[Sequence[int]]) -> Iterator[tuple[int, Scored]]:
         """Each window's index and mentions, in batches of like length."""
         first, last = self.tokenizer.cls_token_id, self.tokenizer.sep_token_id
-        costs = [len(window) + 2 for window in windows]
+        costs = {index: len(window) + 2 for index, window in enumerate(windows)}
         for batch in by_length(costs, hardware.training_tokens(self.device)):
             rows = [torch.tensor([first, *windows[index], last]) for index in batch]
             ids = pad_sequence(rows, True, self.tokenizer.pad_token_id)

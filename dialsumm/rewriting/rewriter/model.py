@@ -140,9 +140,8 @@ class Rewriter:
         device = self.network.traits.weight.device
         budget = hardware.rewriting_cells(device) // self.settings.channels
         for width in {example.width_class for example in examples.values()}:
-            alike = [n for n, example in examples.items() if example.width_class == width]
-            for places in by_length([examples[n].shape[0] << width for n in alike], budget):
-                batch = [alike[place] for place in places]
+            cells = {n: x.shape[0] << width for n, x in examples.items() if x.width_class == width}
+            for batch in by_length(cells, budget):
                 with _evaluating(self.network), hardware.autocast(device, precision):
                     [(_, logits)] = self.network.logits([examples[n] for n in batch])
                     found = logits.float().softmax(-1).cpu().numpy()

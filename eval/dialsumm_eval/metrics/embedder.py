@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,8 @@ class Embedder:
         """Tokenize each distinct text, and warn about what the model will not see."""
         distinct = list(dict.fromkeys(texts))
         tokens, cut = {}, 0
-        for start in range(0, len(distinct), 1024):
-            batch = distinct[start : start + 1024]
-            whole = self.tokenizer(batch, verbose=False)["input_ids"]
+        for batch in batched(distinct, 1024):
+            whole = self.tokenizer(list(batch), verbose=False)["input_ids"]
             for text, ids in zip(batch, whole, strict=True):
                 if len(ids) > self.max_length:
                     cut += 1

@@ -4,6 +4,7 @@ The compiled scorer reads only [a-z0-9] and takes a line as a sentence, so every
 spelt as a number, and every sentence is put on its own line.
 """
 
+from itertools import batched
 from typing import ClassVar
 
 import numpy as np
@@ -40,10 +41,8 @@ class Rouge(Metric):
         protocol = corpus.protocol
         stem = protocol.tokens != "characters"
         _check_lengths(corpus, protocol)
-        pairs = corpus.pairs()
         batches = []
-        for start in range(0, len(pairs), _BATCH):
-            batch = pairs[start : start + _BATCH]
+        for batch in batched(corpus.pairs(), _BATCH):
             predictions = [_spell(prediction, protocol) for prediction, _ in batch]
             references = [_spell(reference, protocol) for _, reference in batch]
             batches.append(_score(predictions, references, stem, protocol.rouge_weight))
