@@ -26,19 +26,19 @@ _SPACES_BESIDE_PUNCTUATION = re.compile(
 )
 
 
-def read_text(path: str | Path, encoding: str | None = None) -> str:
+def read_text(path: str | Path) -> str:
     """A file's text, with every line ending as a newline."""
     try:
         with Path(path).open("rb") as stream:
             check_size(Path(path).stat().st_size, path)
-            return "".join(decode_lines(stream, str(path), encoding))
+            return "".join(decode_lines(stream, str(path), None))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def read_lines(path: str | Path, encoding: str | None = None) -> list[str]:
+def read_lines(path: str | Path) -> list[str]:
     """A file's lines, blank ones too."""
-    text = read_text(path, encoding)
+    text = read_text(path)
     return text.removesuffix("\n").split("\n") if text else []
 
 

@@ -3,6 +3,8 @@
 import argparse
 import logging
 
+from dialsumm.cli.train import add_overrides
+
 log = logging.getLogger(__name__)
 
 
@@ -10,11 +12,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", help="a run's folder, a model's folder or a Hub name")
     add("data", help="a data set's name, a file, a folder or hf://OWNER/NAME")
-    add(
-        "overrides",
-        nargs=argparse.REMAINDER,
-        metavar="KEY=VALUE",
-        help="output_dir, name, or a key of data, decode, tune or eval, such as decode.beams=1",
+    add_overrides(
+        parser, "output_dir, name, or a key of data, decode, tune or eval, such as decode.beams=1"
     )
 
 

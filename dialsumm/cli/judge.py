@@ -76,11 +76,11 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
     """Its name, a digest of its references, and its texts."""
     from dialsumm.cli.outside import read_outputs
     from dialsumm.runs.folder import RunFolder
-    from dialsumm.runs.reports.results import read_entries
+    from dialsumm.runs.reports.finished import FinishedRun
     from dialsumm_eval import Scorer
 
     if Path(source).is_dir():
-        entries = read_entries(RunFolder(Path(source)), source)
+        entries = FinishedRun(RunFolder(Path(source)), source).entries
     elif args.references:
         scorer = Scorer(["rouge"])
         entries = [each.score(scorer) for each in read_outputs([source], args.references, args)]

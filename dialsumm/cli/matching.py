@@ -18,7 +18,7 @@ from dialsumm.io.tables.predictions import ANY_ROLE
 from dialsumm.io.tables.summaries import SummaryRow
 from dialsumm_eval import Report, Scorer
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 # A file's summaries: one a line, or by role and then by dialogue id.
 Predictions = list[str] | dict[str, dict[str, str]]
@@ -110,7 +110,7 @@ def roles_to_score(
     named = Path(path).stem.rpartition(".")[2]  # a run writes test.ROLE.txt
     role = named if named in known else min(known) if len(known) == 1 else FINAL
     if len(known) > 1:
-        logger.info("Scoring against the %s summaries; --role picks others.", role)
+        log.info("Scoring against the %s summaries; --role picks others.", role)
     return [role]
 
 
@@ -215,7 +215,7 @@ def _by_id(path: str, summaries: dict[str, str], role: str, ids: list[str]) -> l
 
 
 def _warn_unused(path: str, role: str, count: int) -> None:
-    logger.warning("Left out %d %s summaries of %s that have no reference.", count, role, path)
+    log.warning("Left out %d %s summaries of %s that have no reference.", count, role, path)
 
 
 def _trim(lines: list[str], count: int) -> list[str]:

@@ -11,13 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_overrides(parser)
 
 
-def add_overrides(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "overrides",
-        nargs=argparse.REMAINDER,
-        metavar="KEY=VALUE",
-        help="such as train.lr=1e-4 or --rac.lambda=0.3",
-    )
+def add_overrides(
+    parser: argparse.ArgumentParser, help: str = "such as train.lr=1e-4 or --rac.lambda=0.3"
+) -> None:
+    parser.add_argument("overrides", nargs=argparse.REMAINDER, metavar="KEY=VALUE", help=help)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """A recipe: everything that decides an experiment, checked before any work."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import reduce
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -85,21 +85,26 @@ def parse_recipe(name: str, tree: Tree, overrides: Sequence[str] = ()) -> Recipe
     """By the schema alone. `name` is for messages."""
     tree = _overlay(tree, _parse_overrides(overrides))
     tree.setdefault("output_dir", f"runs/{tree.get('name')}")
-    return _checked(Recipe, tree, f"the recipe {name}")
+    return checked(Recipe, tree, f"the recipe {name}", _with_its_mend)
 
 
 def change_decoding(decode: DecodeSettings, overrides: Sequence[str]) -> DecodeSettings:
     """For a model that is trained already, and so takes no other keys."""
     allow_only(["decode"], overrides)
     tree = _merge({"decode": decode.model_dump()}, _parse_overrides(overrides))
-    return _checked(SystemSettings, tree, "the search settings").decode
+    return checked(SystemSettings, tree, "the search settings", _with_its_mend).decode
 
 
 def allow_only(sections: Sequence[str], overrides: Sequence[str]) -> None:
     for key, _ in _flatten(_parse_overrides(overrides)):
-        if key.partition(".")[0] not in sections:
-            hint = suggestion(key, (x for x in _keys(Recipe) if x.partition(".")[0] in sections))
+        if not is_among(key, sections):
+            hint = suggestion(key, (each for each in _keys(Recipe) if is_among(each, sections)))
             raise UserError(f"Only {', '.join(sections)} keys can be set here, not {key}.{hint}")
+
+
+def is_among(key: str, names: Container[str]) -> bool:
+    """A dotted key, or its whole section."""
+    return key in names or key.partition(".")[0] in names
 
 
 def split_override(override: str) -> tuple[str, str]:
@@ -142,11 +147,13 @@ def read_tree(path: Path, seen: tuple[Path, ...] = ()) -> Tree:
     return _overlay(base, tree)
 
 
-def _checked[T: BaseModel](schema: type[T], tree: Tree, where: str) -> T:
+def checked[T: BaseModel](
+    schema: type[T], tree: Tree, where: str, reword: Callable[[str, Problem], str | None]
+) -> T:
     try:
         return schema.model_validate(tree)
     except ValidationError as error:
-        raise UserError(f"In {where}: {' '.join(explain(error, _with_its_mend))}") from error
+        raise UserError(f"In {where}: {' '.join(explain(error, reword))}") from error
 
 
 def _parse_overrides(overrides: Sequence[str]) -> Tree:

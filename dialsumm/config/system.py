@@ -2,13 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from dialsumm.config.decoding import DecodeSettings
 from dialsumm.config.rewriting import CorefSettings, IurSettings, RewriterSettings
@@ -17,6 +11,7 @@ from dialsumm.config.section import Probability, Section, Share
 ABSTRACTIVE, REWRITER = "abstractive", "rewriter"
 WITHOUT_BACKBONE = ("lead3", "longest", REWRITER)  # systems that `model.backbone` can name too
 BACKBONE_SECTIONS = ("pgn", "bertabs")
+ADDITIONS = ("rac", "both", "iur", "coref", "salience")  # sections that a plain baseline lacks
 
 
 class ModelSettings(Section):

@@ -66,8 +66,6 @@ def fill[T](items: Iterable[T], cost: Callable[[T], int], budget: int) -> Iterat
         yield batch
 
 
-
-
 def share(
     examples: Sequence[Trainable], rank: int, ranks: int, budget: int
 ) -> list[list[Trainable]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dialsumm import locks, storage
-from dialsumm.config.recipe import Recipe, parse_recipe, read_tree
+from dialsumm.config.recipe import Recipe, is_among, parse_recipe, read_tree
 from dialsumm.errors import UserError
 from dialsumm.runs.fingerprints import Fingerprints
 from dialsumm.runs.records import RECORD, Metrics, RunRecord, Start, is_run
@@ -106,7 +106,7 @@ class RunFolder:
             changes = [
                 f"{key} ({before.get(key)} there, {now.get(key)} here)"
                 for key in before | now
-                if before.get(key) != now.get(key) and not {key, key.partition(".")[0]} & free
+                if before.get(key) != now.get(key) and not is_among(key, free)
             ]
             if changes:
                 raise self._taken(f"a run of another recipe. They differ in {', '.join(changes)}")

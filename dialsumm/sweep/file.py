@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import Field, PositiveInt, field_validator
 
 from dialsumm.config.bundle import SWEEPS
-from dialsumm.config.recipe import parse_yaml
+from dialsumm.config.recipe import checked, parse_yaml
 from dialsumm.config.section import Section
-from dialsumm.errors import Problem, UserError, explain, suggestion
+from dialsumm.errors import Problem, UserError, suggestion
 from dialsumm.runs.objective import MEAN
 from dialsumm.runs.sweep_record import Objective
 from dialsumm.sweep.parameters import Parameter
@@ -77,11 +77,7 @@ def read_sweep(path: Path, changes: Mapping[str, Any]) -> SweepFile:
     tree = parse_yaml(read_text(path), str(path))
     if not isinstance(tree, dict):
         raise UserError(f"{path} is not a sweep: it should hold method and parameters.")
-    try:
-        return SweepFile.model_validate(tree | dict(changes))
-    except ValidationError as error:
-        problems = " ".join(explain(error, _with_its_mend))
-        raise UserError(f"In the sweep {path}: {problems}") from error
+    return checked(SweepFile, tree | dict(changes), f"the sweep {path}", _with_its_mend)
 
 
 def _unnested(parameters: dict[Any, Any]) -> Iterator[tuple[str, Any]]:

@@ -13,6 +13,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from dialsumm import locks, storage
+from dialsumm.config.recipe import is_among
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import MENDABLE, RunFolder
 from dialsumm.runs.records import is_run
@@ -74,7 +75,7 @@ class Ledger:
         if changed and any(trial.state != "failed" for trial in record.trials):
             raise self._taken(f"another sweep. They differ in {', '.join(changed)}")
         # Nothing worked, and this is the mend. Trials keep their checkpoints if a run would.
-        if not all({key, key.partition(".")[0]} & MENDABLE for key in changed):
+        if not all(is_among(key, MENDABLE) for key in changed):
             record.trials.clear()
         return record.model_copy(update=now)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from dialsumm.config.data import DataSettings
-from dialsumm.config.recipe import Recipe, split_override, take_override
+from dialsumm.config.recipe import Recipe, is_among, split_override, take_override
 from dialsumm.data.splits import load_splits
 from dialsumm.errors import UserError
 from dialsumm.rewriting.pairs import published
@@ -88,7 +88,7 @@ class Plan:
         identity |= {"data": sorted(set(texts)), "turns' roles": sorted(set(roles))}
         for recipe in recipes:
             for key, value in recipe.flat().items():
-                free = {key, key.partition(".")[0]} & {*INCIDENTAL, "eval"}
+                free = is_among(key, {*INCIDENTAL, "eval"})
                 if not free and value not in identity.setdefault(key, []):
                     identity[key].append(value)
         return identity

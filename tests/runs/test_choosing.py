@@ -15,7 +15,7 @@ from dialsumm.data.splits import SAMPLE
 from dialsumm.data.tokenizer import Tokenizer
 from dialsumm.runs.objective import MEAN, objectives
 from dialsumm.runs.records import Metrics
-from dialsumm.runs.reports.results import read_entries
+from dialsumm.runs.reports.finished import FinishedRun
 from dialsumm.runs.stages import predicting
 from dialsumm.training.stepping import Stepper
 
@@ -111,7 +111,7 @@ def test_a_search_that_tuning_tries_anyway_does_not_tell_runs_apart(trained, tmp
     def settings(beams):
         options = *BRIEF, "decode.max_tokens=5", "tune.beams=1,3", f"decode.beams={beams}"
         run = tiny.train("sample/bart", trained / "model", tmp_path / str(beams), *options)
-        return read_entries(run, "run")[0].settings
+        return FinishedRun(run, "run").entries[0].settings
 
     assert settings(1) == settings(3) != settings(2)
 

@@ -6,7 +6,7 @@ import tiny
 from dialsumm import UserError
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.records import ExampleFile, Metrics, RunRecord
-from dialsumm.runs.reports.results import read_entries
+from dialsumm.runs.reports.finished import FinishedRun
 from dialsumm.training.curves import Progress
 
 KINDS = {
@@ -27,7 +27,7 @@ def test_reading_and_writing_loses_nothing(name, trained, tmp_path):
 
 
 def test_the_leaderboard_is_told_how_to_show_each_score(trained):
-    [entry] = read_entries(RunFolder(trained), "run")
+    [entry] = FinishedRun(RunFolder(trained), "run").entries
     assert entry.legend.keys() == entry.scores.keys()
     assert entry.legend["rouge1"].metric == "rouge"
 

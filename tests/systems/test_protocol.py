@@ -10,7 +10,7 @@ import dialsumm
 import tiny
 from dialsumm import UserError
 from dialsumm.nn.weights import load_weights, save_weights
-from dialsumm.runs.reports.results import read_entries
+from dialsumm.runs.reports.finished import FinishedRun
 from dialsumm.runs.trial import drop_checkpoints
 from dialsumm.systems import SYSTEMS
 from dialsumm.systems.base import Summary, System, TrainingStage
@@ -101,7 +101,7 @@ def test_it_is_trained_saved_scored_and_loaded(tmp_path):
     assert dialsumm.load(tmp_path).summarize(dialogues) == written
     count = round(weights(tmp_path)["words.value"])
     assert count and written == [" ".join(x.turns[1].text.split()[:count]) for x in dialogues]
-    assert read_entries(run, "toy")[0].training.steps == 12
+    assert FinishedRun(run, "toy").entries[0].training.steps == 12
 
     before = weights(tmp_path)
     (tmp_path / "model" / "toy.safetensors").unlink()

@@ -7,7 +7,8 @@ from functools import cached_property, partial
 from statistics import fmean
 from typing import Any
 
-from dialsumm.config.recipe import Recipe
+from dialsumm.config.recipe import Recipe, is_among
+from dialsumm.config.system import ADDITIONS
 from dialsumm.errors import UserError, first_line
 from dialsumm.runs.fingerprints import digest
 from dialsumm.runs.folder import INCIDENTAL, RunFolder
@@ -20,7 +21,6 @@ from dialsumm_eval.leaderboard.entries import Checkpoint
 log = logging.getLogger(__name__)
 
 REPORTED = {"count", "test_set", "dialogues", "signatures", "intervals", "breakdowns"}
-METHODS = "rac", "both", "iur", "coref", "salience"
 NO_SETTINGS = INCIDENTAL | {"name", "seed", "eval"}
 
 _UNKNOWN = RunRecord(data={}, starts=[])
@@ -88,7 +88,7 @@ class FinishedRun:
             settings=self.settings,
             search=self._search(model),
             family=repr((*network, recipe.data.max_train, self.record.data.get("train"))),
-            additions=[name for name in METHODS if getattr(recipe, name)],
+            additions=[name for name in ADDITIONS if getattr(recipe, name)],
             training=None if self.record.evaluated else self._cost(model),
         )
 
@@ -183,7 +183,7 @@ def _settings(recipe: Recipe) -> dict[str, Any]:
     return {
         key: value
         for key, value in recipe.flat().items()
-        if value is not None and not {key, key.partition(".")[0]} & (NO_SETTINGS | tried)
+        if value is not None and not is_among(key, NO_SETTINGS | tried)
     }
 
 

@@ -10,7 +10,8 @@ from dialsumm import storage
 from dialsumm.config.recipe import Recipe
 from dialsumm.errors import UserError
 from dialsumm.runs.folder import RunFolder
-from dialsumm.runs.reports.results import describe_run, read_entries
+from dialsumm.runs.reports.finished import FinishedRun
+from dialsumm.runs.reports.results import describe_run
 from dialsumm_eval import leaderboard
 
 
@@ -51,5 +52,5 @@ class Outcome:
             return describe_run(first)
         if first.stored_recipe().rewriter:  # which no leaderboard shows
             return "\n\n".join(f"{each.path.name}\n{describe_run(each)}" for each in folders)
-        entries = [entry for each in folders for entry in read_entries(each, each.path.name)]
+        entries = [entry for each in folders for entry in FinishedRun(each, each.path.name).entries]
         return leaderboard.render_text(leaderboard.arrange(entries))

@@ -87,11 +87,6 @@ def describe_run(folder: RunFolder) -> str:
     return table([["", *scores], *rows])
 
 
-def read_entries(folder: RunFolder, run: str) -> list[Entry]:
-    """An entry for each role. `run` is what tells the folder from those beside it."""
-    return FinishedRun(folder, run).entries
-
-
 def _find(paths: Sequence[Path]) -> list[Path]:
     """The folders of runs and of sweeps, each once."""
     found: list[Path] = []

@@ -11,11 +11,7 @@ from typing import Any
 import psutil
 import torch
 from accelerate import Accelerator
-from accelerate.utils import (
-    InitProcessGroupKwargs,
-    parse_flag_from_env,
-    patch_environment,
-)
+from accelerate.utils import InitProcessGroupKwargs, parse_flag_from_env, patch_environment
 from torch import distributed
 
 from dialsumm import hardware
