@@ -21,7 +21,7 @@ from dialsumm_eval import Report, Scorer
 log = logging.getLogger(__name__)
 
 # A file's summaries: one a line, or by role and then by dialogue id.
-Predictions = list[str] | dict[str, dict[str, str]]
+PredictionFile = list[str] | dict[str, dict[str, str]]
 
 # What PEGASUS, BertSum, ProphetNet, OpenNMT and `decode` leave between and round sentences.
 _SEPARATOR = re.compile(r"<[nq]>|\[X_SEP\]|</?[st]>|<pad>")
@@ -51,7 +51,7 @@ class ReferenceSet:
         )
 
 
-def read_predictions(source: str, reader: Reader) -> Predictions:
+def read_predictions(source: str, reader: Reader) -> PredictionFile:
     """From a table, from JSON Lines under any name, or a summary a line."""
     file = sources.one_file(source).held()
     with file.open() as stream, suppress(UnicodeError):
@@ -81,7 +81,7 @@ def read_references(
     return datasets, texts
 
 
-def _by_role(rows: list[SummaryRow], origin: str) -> Predictions:
+def _by_role(rows: list[SummaryRow], origin: str) -> PredictionFile:
     if all(row.id is None for row in rows):
         if len({role for row in rows for role in row.summaries}) > 1:
             raise UserError(f"{origin} has several roles and no ids. Add a column of ids.")
@@ -98,7 +98,7 @@ def _by_role(rows: list[SummaryRow], origin: str) -> Predictions:
 
 
 def roles_to_score(
-    chosen: str | None, path: str, predictions: Predictions, datasets: dict[str, list[Dialogue]]
+    chosen: str | None, path: str, predictions: PredictionFile, datasets: dict[str, list[Dialogue]]
 ) -> list[str]:
     if chosen:
         return [chosen]
@@ -118,7 +118,7 @@ def examples_of(
     role: str,
     datasets: dict[str, list[Dialogue]],
     texts: dict[str, list[str]],
-    predictions: dict[str, Predictions],
+    predictions: dict[str, PredictionFile],
     need_references: bool = True,
 ) -> ReferenceSet:
     """Join the reference files example by example. Dialogues without the role are left out."""
@@ -156,7 +156,7 @@ def examples_of(
     return ReferenceSet([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
 
 
-def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> list[Dialogue]:
+def _as_predicted(rows: list[Dialogue], predictions: dict[str, PredictionFile]) -> list[Dialogue]:
     """Rows that hold one dialogue's references are joined, unless each has its own prediction."""
     first = next(iter(predictions.values()))
     if isinstance(first, list):
@@ -166,7 +166,7 @@ def _as_predicted(rows: list[Dialogue], predictions: dict[str, Predictions]) -> 
     return rows if each_has_one else dialogsum.join_references(rows)
 
 
-def align(path: str, predictions: Predictions, role: str, examples: ReferenceSet) -> list[str]:
+def align(path: str, predictions: PredictionFile, role: str, examples: ReferenceSet) -> list[str]:
     """The file's summaries in the references' order: by id where both sides have ids."""
     count = len(examples.references)
     if isinstance(predictions, list):

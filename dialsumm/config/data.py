@@ -11,7 +11,7 @@ Role = Annotated[str, StringConstraints(pattern=r"^[^/\\.][^/\\]*$")]  # it name
 Roles = Annotated[list[Role], Listed, Field(min_length=1)]
 
 
-class _Choice(Section):
+class _DataChoice(Section):
     name: str = "custom"
     path: str | None = None
     train: str | None = None
@@ -26,10 +26,10 @@ class _Choice(Section):
 
 
 if TYPE_CHECKING:
-    _WithOptions = _Choice
+    _WithOptions = _DataChoice
 else:
     _fields = {name: (kind, None) for name, kind in OPTIONS.items()}
-    _WithOptions = create_model("WithOptions", __base__=_Choice, **_fields)
+    _WithOptions = create_model("WithOptions", __base__=_DataChoice, **_fields)
 
 
 class DataSettings(_WithOptions):

@@ -11,12 +11,12 @@ from dialsumm.hardware import DecodePrecision
 
 MOST_SEARCHES = 100
 
-Beams = Annotated[int, Field(ge=1, le=64)]
+BeamCount = Annotated[int, Field(ge=1, le=64)]
 Penalty = Annotated[float, Field(ge=-10, le=10)]
 
 
 class DecodeSettings(Section):
-    beams: Beams = 4
+    beams: BeamCount = 4
     max_tokens: int = Field(default=100, ge=2, le=4096)
     min_tokens: NonNegativeInt = 0
     length_penalty: Penalty = 1.0
@@ -44,7 +44,7 @@ FOREIGN = DecodeSettings(max_tokens=256, no_repeat_ngram=3)
 class TuneSettings(Section):
     """Values of `decode` keys, to be tried on the validation set once training is over."""
 
-    beams: Annotated[list[Beams], Listed] | None = None
+    beams: Annotated[list[BeamCount], Listed] | None = None
     length_penalty: Annotated[list[Penalty], Listed] | None = None
     min_tokens: Annotated[list[NonNegativeInt], Listed] | None = None
     no_repeat_ngram: Annotated[list[NonNegativeInt], Listed] | None = None

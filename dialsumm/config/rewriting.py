@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, StringConstraints
 
-from dialsumm.config.section import Listed, Probability, Section, Share
+from dialsumm.config.section import Listed, Probability, Proportion, Section
 
 ResolverName = Literal["fastcoref", "structure"]
 Connective = Annotated[str, StringConstraints(pattern=r"^('?\w+|,)$", to_lower=True)]
@@ -15,8 +15,8 @@ class CorefSettings(Section):
 
     resolver: ResolverName = "fastcoref"
     model: str = "biu-nlp/f-coref"
-    threshold_many: Share = 0.5
-    threshold_few: Share = 0.8
+    threshold_many: Proportion = 0.5
+    threshold_few: Proportion = 0.8
     many_pronouns: PositiveInt = 5
     same_copy: bool = False
 
@@ -44,6 +44,6 @@ class IurSettings(Section):
     """Incomplete utterance rewriting (ReWriteSum, section 3.2)."""
 
     model: str | None = None
-    threshold: Share | None = None
+    threshold: Proportion | None = None
     epochs: PositiveInt | None = None
     network: RewriterSettings = RewriterSettings()

@@ -15,7 +15,7 @@ def _listed(value: Any) -> Any:
 Listed = BeforeValidator(_listed)
 Language = Literal["en", "zh"]
 Probability = Annotated[float, Field(ge=0, lt=1)]
-Share = Annotated[float, Field(ge=0, le=1)]
+Proportion = Annotated[float, Field(ge=0, le=1)]
 
 
 class Section(BaseModel):

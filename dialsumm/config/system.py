@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_
 
 from dialsumm.config.decoding import DecodeSettings
 from dialsumm.config.rewriting import CorefSettings, IurSettings, RewriterSettings
-from dialsumm.config.section import Probability, Section, Share
+from dialsumm.config.section import Probability, Proportion, Section
 
 ABSTRACTIVE, REWRITER = "abstractive", "rewriter"
 WITHOUT_BACKBONE = ("lead3", "longest", REWRITER)  # systems that `model.backbone` can name too
@@ -25,7 +25,7 @@ class PgnSettings(Section):
     embedding: PositiveInt = 200
     hidden: PositiveInt = 256
     vectors: str | None = None
-    coverage_from: Share = 0.75
+    coverage_from: Proportion = 0.75
     coverage_weight: NonNegativeFloat = 1.0
 
 
@@ -38,11 +38,11 @@ class BertAbsSettings(Section):
 
 class InteractionSettings(Section):
     divergence_weight: NonNegativeFloat = 0.25
-    divergence_from: Share = 0.25
+    divergence_from: Proportion = 0.25
 
 
 class RacSettings(Section):
-    lambda_: Share = Field(default=0.5, alias="lambda")
+    lambda_: Proportion = Field(default=0.5, alias="lambda")
     weights: Literal["both", "centrality", "relevance", "uniform"] = "both"
     renormalize: bool = False
 

@@ -14,7 +14,7 @@ from dialsumm.io.files import parse
 from dialsumm.io.folders import Claim
 from dialsumm.io.formats import Format, hub, mc, slack, whatsapp
 from dialsumm.io.holdout import split_in
-from dialsumm.io.sources import STDIN, File, Source
+from dialsumm.io.sources import STDIN, File, Input
 
 
 class Part(NamedTuple):
@@ -32,7 +32,7 @@ class Finder:
     context: Context  # of no file yet
     format: Format | None = None
 
-    def parts(self, source: Source, stack: ExitStack, but: Sequence[Path] = ()) -> list[Part]:
+    def parts(self, source: Input, stack: ExitStack, but: Sequence[Path] = ()) -> list[Part]:
         """Archives stay open as long as the stack. A folder's files `but` are left out."""
         if str(source).startswith(hub.PREFIX):
             return [

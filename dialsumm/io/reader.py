@@ -18,7 +18,7 @@ from dialsumm.io.folders import Claim, doubt
 from dialsumm.io.formats import csds, mc, slack
 from dialsumm.io.holdout import SPLITS, Splits, complete, split_named
 from dialsumm.io.parts import Finder, Part
-from dialsumm.io.sources import STDIN, File, Source
+from dialsumm.io.sources import STDIN, File, Input
 from dialsumm.io.speakers import SpeakerRoles
 from dialsumm.io.tables.cells import Summaries, merged
 from dialsumm.io.tables.columns import Columns
@@ -63,13 +63,13 @@ class Reader:
         self._finder = Finder(context, format)
 
     def dialogues(
-        self, source: Source, split: str | None = None, need_turns: bool = True
+        self, source: Input, split: str | None = None, need_turns: bool = True
     ) -> Iterator[Dialogue]:
         """Lazily, but for the first: a source that cannot be read fails at once."""
         found = self._of_split(source, split, need_turns)
         return chain([next(found)], found)
 
-    def with_splits(self, source: Source) -> Iterator[SplitDialogue]:
+    def with_splits(self, source: Input) -> Iterator[SplitDialogue]:
         """Every dialogue, with the split that the source gives it."""
         with ExitStack() as stack:
             parts = self._parts(source, stack)
@@ -78,7 +78,7 @@ class Reader:
                 parts = [part._replace(claim=Claim()) for part in parts]
             yield from self._read_all(parts, source)
 
-    def splits(self, source: Source | None, named: Mapping[str, str] | None = None) -> Splits:
+    def splits(self, source: Input | None, named: Mapping[str, str] | None = None) -> Splits:
         """Those `named` have sources of their own. The others are `source`'s, or else drawn."""
         named = named or {}
         origin = ", ".join(map(str, filter(None, [source, *named.values()])))
@@ -100,7 +100,7 @@ class Reader:
         return {split: given[split] for split in named}
 
     def summaries(
-        self, source: Source, predicted: bool = False, need_ids: bool = False
+        self, source: Input, predicted: bool = False, need_ids: bool = False
     ) -> Iterator[SummaryRow]:
         """The rows of a table of summaries. `format` is the dialogues', so it does not apply.
 
@@ -123,11 +123,11 @@ class Reader:
         lines = [tidy(line) for line in file.lines(self._finder.context.encoding)]
         return None if lines and lines[0].startswith('{"') else lines
 
-    def _parts(self, source: Source, stack: ExitStack, but: Iterable[str] = ()) -> list[Part]:
+    def _parts(self, source: Input, stack: ExitStack, but: Iterable[str] = ()) -> list[Part]:
         paths = [Path(name).expanduser() for name in (self._options.get("summaries") or "", *but)]
         return self._finder.parts(source, stack, but=list(filter(Path.is_file, paths)))
 
-    def _of_split(self, source: Source, name: str | None, need_turns: bool) -> Iterator[Dialogue]:
+    def _of_split(self, source: Input, name: str | None, need_turns: bool) -> Iterator[Dialogue]:
         split = name and split_named(name)
         if name and not split:
             raise UserError(f"There is no split {name}. Give one of {', '.join(SPLITS)}.")
@@ -146,7 +146,7 @@ class Reader:
                 yield from found[split] if as_given else self._completed(found, source)[split]
 
     def _in_splits(
-        self, parts: list[Part], source: Source, settled: Collection[str] = ()
+        self, parts: list[Part], source: Input, settled: Collection[str] = ()
     ) -> list[Part]:
         """Where some parts are named for splits, those alone."""
         if problem := doubt([part.claim for part in parts], settled):
@@ -161,18 +161,18 @@ class Reader:
         return named or parts
 
     def _by_split(
-        self, parts: list[Part], source: Source, need_turns: bool = True
+        self, parts: list[Part], source: Input, need_turns: bool = True
     ) -> dict[str | None, list[Dialogue]]:
         given = defaultdict(list)
         for dialogue, split in self._read_all(parts, source, need_turns):
             given[split].append(dialogue)
         return given
 
-    def _completed(self, given: dict[str | None, list[Dialogue]], source: Source) -> Splits:
+    def _completed(self, given: dict[str | None, list[Dialogue]], source: Input) -> Splits:
         return complete(given, self._options.get("split_seed") or 0, source)
 
     def _read_all(
-        self, parts: list[Part], source: Source, need_turns: bool = True, whole: bool = True
+        self, parts: list[Part], source: Input, need_turns: bool = True, whole: bool = True
     ) -> Iterator[SplitDialogue]:
         """With the summaries of the other file, and the roles of the speakers."""
         joined = self._summaries_by_id()

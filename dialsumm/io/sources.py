@@ -72,10 +72,10 @@ class File:
             yield from decode_lines(stream, self.origin, self.encoding or encoding)
 
 
-Source = str | Path | File
+Input = str | Path | File
 
 
-def one_file(source: Source) -> File:
+def one_file(source: Input) -> File:
     if isinstance(source, File):
         return source
     return standard_input() if source == STDIN else on_disk(locate(source))

@@ -20,10 +20,10 @@ class Edit(NamedTuple):
 
 
 Edits = list[list[Edit]]  # of a dialogue: for each turn, with no clashes
-Mark = Callable[[str, str], str]  # the text to show for what is removed and what is added
+Markup = Callable[[str, str], str]  # the text to show for what is removed and what is added
 
 
-def splice(text: str, edits: Iterable[Edit], mark: Mark = lambda _, added: added) -> str:
+def splice(text: str, edits: Iterable[Edit], mark: Markup = lambda _, added: added) -> str:
     pieces, kept_from = [], 0
     for edit in sorted(edits):
         pieces += [text[kept_from : edit.start], mark(text[edit.start : edit.end], edit.text)]

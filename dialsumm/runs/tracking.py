@@ -200,7 +200,7 @@ class WandbTracker(Tracker):
             )
 
 
-def _after[Point: (Loss, Validation)](step: float, curve: list[Point]) -> list[Point]:
+def _after[T: (Loss, Validation)](step: float, curve: list[T]) -> list[T]:
     return curve[bisect(curve, step, key=lambda point: point.step) :]
 
 

@@ -16,10 +16,10 @@ from dialsumm.sweep.sampling import next_trial
 
 log = logging.getLogger(__name__)
 
-Runner = Callable[[list[str], Path], str | None]  # from a command and its folder, why it failed
+TrialRunner = Callable[[list[str], Path], str | None]  # from a command and folder, why it failed
 
 
-def work(ledger: Ledger, run: Runner, retry: bool = False) -> None:
+def work(ledger: Ledger, run: TrialRunner, retry: bool = False) -> None:
     with ledger.record() as record:
         if retry or all(trial.state == "failed" for trial in record.trials):
             for trial in record.trials:
@@ -50,7 +50,7 @@ def _claim(ledger: Ledger, held: ExitStack) -> Trial | None:
         held.close()  # its worker had just ended it
 
 
-def _run(ledger: Ledger, trial: Trial, run: Runner) -> None:
+def _run(ledger: Ledger, trial: Trial, run: TrialRunner) -> None:
     plan = ledger.plan
     folder = RunFolder(plan.folder / trial.folder)
     point = " ".join(f"{key}={shown(value)}" for key, value in trial.parameters.items())

@@ -34,7 +34,7 @@ def training_choices(
     return [each.examples for each in found], {"cut_dialogues": cut, "cut_references": long}
 
 
-class _Tokenized(NamedTuple):
+class _Fitted(NamedTuple):
     examples: list[Example]
     cut: bool
     cut_targets: int
@@ -42,7 +42,7 @@ class _Tokenized(NamedTuple):
 
 def _tokenize(
     network: Backbone, limit: int, items: Sequence[tuple[Task, tuple[str, ...]]]
-) -> list[_Tokenized]:
+) -> list[_Fitted]:
     card, tokenizer = network.card, network.tokenizer
     references = [texts for _, texts in items]
     whole = tokenizer.sources([task for task, _ in items])
@@ -56,5 +56,5 @@ def _tokenize(
         fitted = (np.append(target[:-1][: limit - 1], target[-1]) for target in own)
         examples = [Example(source, each) for each in batched(fitted, network.streams.count)]
         long = sum(len(target) > limit for target in own)
-        found.append(_Tokenized(examples, len(uncut) > card.max_source_tokens, long))
+        found.append(_Fitted(examples, len(uncut) > card.max_source_tokens, long))
     return found

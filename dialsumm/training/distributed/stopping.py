@@ -26,12 +26,12 @@ class Stopped(SystemExit):
 
 
 @dataclass
-class _Request:
+class _StopRequest:
     number: int = 0  # of the signal, once one has come
     deferred: bool = False
 
 
-_request = _Request()
+_request = _StopRequest()
 
 
 @contextmanager
@@ -95,26 +95,26 @@ def requested(accelerator: Accelerator) -> bool:
 @contextmanager
 def ending_together(accelerator: Accelerator) -> Iterator[None]:
     """The first process to fail or stop says why. The others end in silence, whatever they do."""
-    board = _Board(connected=accelerator.num_processes > 1)
+    ended = _FirstExit(connected=accelerator.num_processes > 1)
 
     def follow(done: threading.Event) -> None:
-        if board.read() and not done.wait(2 * POLL_SECONDS):
-            os._exit(board.code)  # the main thread may be deep in a collective, or in a long stage
+        if ended.read() and not done.wait(2 * POLL_SECONDS):
+            os._exit(ended.code)  # the main thread may be deep in a collective, or in a long stage
 
     try:
         with _polling(follow):
             yield
     except BaseException as error:
         stopped = isinstance(error, Stopped)
-        if not board.post(128 + _request.number if stopped else 1):
-            raise SystemExit(board.code) from None
+        if not ended.post(128 + _request.number if stopped else 1):
+            raise SystemExit(ended.code) from None
         if stopped:
             name = signal.Signals(_request.number).name
             log.error("Stopped by %s, with all training saved. The same command resumes.", name)
         raise
 
 
-class _Board:
+class _FirstExit:
     """The exit code of the first process to end early, in the store at which all of them met."""
 
     def __init__(self, connected: bool) -> None:

@@ -15,17 +15,17 @@ from dialsumm_eval.leaderboard.rows import Row
 
 MOST_LINES = 4  # in a sweep's plot, for the values of the other parameters
 
-Point = tuple[float, float]
+Coordinates = tuple[float, float]
 Curve = Sequence[Checkpoint]
 
 
 class Series(NamedTuple):
     label: str
     colour: int
-    points: Sequence[Point]
+    points: Sequence[Coordinates]
 
     @property
-    def means(self) -> list[Point]:
+    def means(self) -> list[Coordinates]:
         """One for each x, from left to right."""
         by_x = defaultdict(list)
         for x, y in self.points:

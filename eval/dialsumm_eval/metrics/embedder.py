@@ -21,7 +21,7 @@ from dialsumm_eval.common.sharing import Share, alone
 
 logger = logging.getLogger(__name__)
 
-Pair = tuple[str, str]
+TextPair = tuple[str, str]
 Tokens = dict[str, np.ndarray]  # text -> its token ids, special tokens included
 Compare = Callable[[str, str, torch.Tensor, torch.Tensor], float]  # two texts and their embeddings
 
@@ -72,7 +72,7 @@ class Embedder:
         return tokens
 
     def score_pairs(
-        self, pairs: Sequence[Pair], tokens: Tokens, title: str, compare: Compare
+        self, pairs: Sequence[TextPair], tokens: Tokens, title: str, compare: Compare
     ) -> list[float]:
         """A pair with an empty side scores 0. All pairs of a first text go to one process.
 
@@ -149,7 +149,7 @@ def load_encoder(name: str, layer: int | None) -> tuple[Any, Any]:
     return tokenizer, (model.get_encoder() if config.is_encoder_decoder else model).eval()
 
 
-def _chunks(pairs: list[Pair], tokens: Tokens) -> Iterator[tuple[list[Pair], list[str]]]:
+def _chunks(pairs: list[TextPair], tokens: Tokens) -> Iterator[tuple[list[TextPair], list[str]]]:
     """Split pairs into runs whose distinct texts hold about `CHUNK` tokens."""
     start, size, texts = 0, 0, dict[str, None]()
     for end, pair in enumerate(pairs, 1):

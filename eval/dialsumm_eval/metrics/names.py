@@ -36,7 +36,7 @@ class Names(Metric):
         for prediction, references, turns in zip(
             corpus.predictions, corpus.references, corpus.dialogues, strict=True
         ):
-            cast = _Cast(turns)
+            cast = _People(turns)
             named = cast.named_in(prediction)
             expected = [cast.named_in(reference) for reference in references]
             if corpus.multi_reference == "max":
@@ -52,7 +52,7 @@ class Names(Metric):
         )
 
 
-class _Cast:
+class _People:
     """The people of one dialogue. A person is identified by their name's case-folded words."""
 
     def __init__(self, turns: Turns) -> None:
