@@ -4,27 +4,34 @@ import argparse
 import logging
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, compress
 from pathlib import Path
 
 from dialsumm.dialogue import FINAL, Dialogue
-from dialsumm.errors import UserError, suggestion
+from dialsumm.errors import UserError, listed, suggestion
 from dialsumm.io import sources
 from dialsumm.io.formats import dialogsum
 from dialsumm.io.reader import Reader
-from dialsumm.io.tables.predictions import ANY_ROLE
+from dialsumm.io.tables.predictions import ANY_ROLE, PredictedColumns
 from dialsumm.io.tables.summaries import SummaryRow
 from dialsumm_eval import Report, Scorer
 
 log = logging.getLogger(__name__)
 
 # A file's summaries: one a line, or by role and then by dialogue id.
-PredictionFile = list[str] | dict[str, dict[str, str]]
+Predictions = list[str] | dict[str, dict[str, str]]
 
 # What PEGASUS, BertSum, ProphetNet, OpenNMT and `decode` leave between and round sentences.
 _SEPARATOR = re.compile(r"<[nq]>|\[X_SEP\]|</?[st]>|<pad>")
+
+
+@dataclass(frozen=True)
+class PredictionFile:
+    summaries: Predictions
+    columns: Sequence[PredictedColumns] = ()  # of each table in it
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,12 @@ def read_predictions(source: str, reader: Reader) -> PredictionFile:
         if "\0" not in stream.read().decode():
             file = replace(file, encoding="utf_8")
     if (lines := reader.lines(file)) is None:
-        return _by_role(list(reader.summaries(file, predicted=True)), file.origin)
+        earlier = len(reader.predicted)
+        rows = list(reader.summaries(file, predicted=True))
+        return PredictionFile(_by_role(rows, file.origin), reader.predicted[earlier:])
     if not lines:
         raise UserError(f"{file.origin} is empty. Give a file with a summary a line.")
-    return lines
+    return PredictionFile(lines)
 
 
 def read_references(
@@ -81,7 +90,7 @@ def read_references(
     return datasets, texts
 
 
-def _by_role(rows: list[SummaryRow], origin: str) -> PredictionFile:
+def _by_role(rows: list[SummaryRow], origin: str) -> Predictions:
     if all(row.id is None for row in rows):
         if len({role for row in rows for role in row.summaries}) > 1:
             raise UserError(f"{origin} has several roles and no ids. Add a column of ids.")
@@ -98,11 +107,11 @@ def _by_role(rows: list[SummaryRow], origin: str) -> PredictionFile:
 
 
 def roles_to_score(
-    chosen: str | None, path: str, predictions: PredictionFile, datasets: dict[str, list[Dialogue]]
+    chosen: str | None, path: str, file: PredictionFile, datasets: dict[str, list[Dialogue]]
 ) -> list[str]:
     if chosen:
         return [chosen]
-    if isinstance(predictions, dict) and list(predictions) != [ANY_ROLE]:
+    if isinstance(predictions := file.summaries, dict) and list(predictions) != [ANY_ROLE]:
         if len(predictions) > 1 and not datasets:
             raise UserError(f"{path} has the roles {', '.join(predictions)}. Pick one with --role.")
         return list(predictions) or [FINAL]
@@ -118,14 +127,15 @@ def examples_of(
     role: str,
     datasets: dict[str, list[Dialogue]],
     texts: dict[str, list[str]],
-    predictions: dict[str, PredictionFile],
+    files: dict[str, PredictionFile],
     need_references: bool = True,
 ) -> ReferenceSet:
     """Join the reference files example by example. Dialogues without the role are left out."""
     columns: dict[str, list[tuple[str, ...]]] = {}
     dialogues, has_role = None, []
+    predictions = [file.summaries for file in files.values()]
     for path, rows in datasets.items():
-        data = _as_predicted(rows, predictions)
+        data = _as_predicted(rows, predictions[0])
         has_role = [role in dialogue.summaries for dialogue in data]
         if not (need_references or any(dialogue.summaries for dialogue in data)):
             has_role = [True] * len(data)
@@ -144,7 +154,7 @@ def examples_of(
         columns[path] = [dialogue.summaries.get(role, ()) for dialogue in having]
 
     # The examples end at the last line that is filled in any file.
-    plain = [*texts.values(), *(each for each in predictions.values() if isinstance(each, list))]
+    plain = [*texts.values(), *(each for each in predictions if isinstance(each, list))]
     count = len(dialogues) if dialogues else max(len(_trim(lines, 0)) for lines in plain)
     columns.update({path: [(x,) for x in _trim(lines, count)] for path, lines in texts.items()})
     if len({len(column) for column in columns.values()}) > 1:
@@ -156,19 +166,18 @@ def examples_of(
     return ReferenceSet([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
 
 
-def _as_predicted(rows: list[Dialogue], predictions: dict[str, PredictionFile]) -> list[Dialogue]:
+def _as_predicted(rows: list[Dialogue], predictions: Predictions) -> list[Dialogue]:
     """Rows that hold one dialogue's references are joined, unless each has its own prediction."""
-    first = next(iter(predictions.values()))
-    if isinstance(first, list):
-        each_has_one = len(first) >= len(rows)
+    if isinstance(predictions, list):
+        each_has_one = len(predictions) >= len(rows)
     else:
-        each_has_one = all(any(row.id in by_id for by_id in first.values()) for row in rows)
+        each_has_one = all(any(row.id in by_id for by_id in predictions.values()) for row in rows)
     return rows if each_has_one else dialogsum.join_references(rows)
 
 
-def align(path: str, predictions: PredictionFile, role: str, examples: ReferenceSet) -> list[str]:
+def align(path: str, file: PredictionFile, role: str, examples: ReferenceSet) -> list[str]:
     """The file's summaries in the references' order: by id where both sides have ids."""
-    count = len(examples.references)
+    predictions, count = file.summaries, len(examples.references)
     if isinstance(predictions, list):
         summaries = _trim(predictions, count)
         if count < len(summaries) <= len(examples.has_role) <= len(predictions):
@@ -189,7 +198,21 @@ def align(path: str, predictions: PredictionFile, role: str, examples: Reference
             f"{path} has {len(summaries)} predictions, but there are {count} references. "
             "Give a summary a line for every example, and a blank line where there is none."
         )
-    return list(map(_plain, summaries))
+    summaries = list(map(_plain, summaries))
+    doubted = next((each for each in file.columns if each.others), None)
+    if doubted and _are_references(summaries, examples.references):
+        raise UserError(
+            f"In {path}, {' or '.join(doubted.names)} is the same as the references. Name the "
+            "predictions with --columns prediction=COLUMN. The other columns: "
+            f"{listed(doubted.others, 10)}."
+        )
+    return summaries
+
+
+def _are_references(summaries: list[str], references: list[list[str]]) -> bool:
+    """A cell that lists several is read as one prediction."""
+    pairs = zip(summaries, references, strict=True)
+    return any(references) and all(text in (*own, " ".join(own)) for text, own in pairs)
 
 
 def _plain(text: str) -> str:

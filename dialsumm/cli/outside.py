@@ -55,7 +55,7 @@ def read_outputs(
 
     for name, file, predictions in systems:
         path = Path(file)
-        chosen = args.role or (_role_in(file) if isinstance(predictions, list) else None)
+        chosen = args.role or (_role_in(file) if isinstance(predictions.summaries, list) else None)
         for role in matching.roles_to_score(chosen, file, predictions, datasets):
             own = {key: lines for key, lines in texts.items() if _role_in(key) in (role, None)}
             if not (datasets or own):

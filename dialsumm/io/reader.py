@@ -53,7 +53,7 @@ class Reader:
         for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"There is no option {name}.{suggestion(name, OPTIONS)}")
         self._options, self._skipped = options, 0
-        self._predicted: list[PredictedColumns] = []
+        self.predicted: list[PredictedColumns] = []
         self._speakers = parse_pairs(options.get("speakers"), "ROLE=NAME")
         self._report = report or self._warn
         columns = Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN"))
@@ -106,14 +106,14 @@ class Reader:
 
         A column that was read as `predicted` is left out of all references read after it.
         """
-        note = self._predicted.append if predicted else None
+        note = self.predicted.append if predicted else None
         finder = Finder(replace(self._finder.context, for_summaries=True))
         with ExitStack() as stack:
             for _, context, read in finder.parts(source, stack):
                 if not isinstance(table := read(), Table):
                     raise context.error("it is no table. Give one with an id and a summary column.")
                 if not predicted:
-                    table = without_predictions(table, self._predicted, context)
+                    table = without_predictions(table, self.predicted, context)
                 yield from summary_rows(table, context, note, need_ids)
 
     def lines(self, file: File) -> list[str] | None:
@@ -208,7 +208,7 @@ class Reader:
 
     def _read(self, part: Part, need_turns: bool = True) -> Iterator[SplitDialogue]:
         if isinstance(content := part.read(), Table):
-            table = without_predictions(content, self._predicted, part.context)
+            table = without_predictions(content, self.predicted, part.context)
             content = _dialogues_in(table, part.context, need_turns)
         return (SplitDialogue(dialogue, split or part.split) for dialogue, split in content)
 

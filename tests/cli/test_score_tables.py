@@ -77,6 +77,20 @@ def test_one_table_holds_both_sides(table, gold, score, columns):
     assert score(path, path) == score(path, gold) == score(path, table("b.csv", **columns)) == 50
 
 
+@pytest.mark.parametrize(
+    ("name", "texts", "expected"),
+    [("short", ["ok", "ok"], 0), ("name", HALF, 50), ("label", HALF, 50), ("n", ["1", "2"], 0)],
+)
+def test_the_references_are_not_taken_beside_any_column(table, gold, score, name, texts, expected):
+    path = table(id=IDS, summary=GOLD, **{name: texts})
+    data = table("data.csv", id=IDS, dialogue=TALKS, summary=GOLD)
+    for arguments in ([path, gold], [path, data], [gold, data, "--baseline", path]):
+        with pytest.raises(SystemExit, match=f"prediction=COLUMN. The other columns: {name}"):
+            score(*arguments)
+    assert score(path, data, "--columns", f"prediction={name}") == expected
+    assert score(path, data, "--columns", "prediction=summary") == score(data, gold) == 100
+
+
 def test_a_column_is_never_scored_against_itself(table, score, cli, tmp_path):
     path = table("test.csv", id=IDS, dialogue=TALKS, summary=GOLD)
     (link := tmp_path / "link.csv").symlink_to(path)

@@ -1,7 +1,7 @@
 """Which columns of a table hold a system's summaries. Many such tables hold the references too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from dialsumm.dialogue import FINAL
 from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import as_text
 from dialsumm.io.tables.columns import USUAL, Columns, key, summary_role
+from dialsumm.io.tables.records import are_dialogues
 from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.io.transcripts.turns import ROLES
 
@@ -61,12 +62,22 @@ def predicted_columns(table: Table, context: Context) -> dict[str, str]:
     raise context.error(columns.unclear(f"{problem} the prediction", names, "prediction"))
 
 
+def passed_over(table: Table, chosen: Collection[str], columns: Columns) -> list[str]:
+    """The other columns, however unlikely, but for dialogues. None, if the user chose."""
+    if any(map(columns.is_taken, columns.candidates("prediction", chosen))):
+        return []
+    named = columns.candidates("dialogue", table.names)
+    dialogues = [name for name in named if are_dialogues(table.sampled(name))]
+    return [name for name in table.names if name not in (*chosen, *dialogues)]
+
+
 class PredictedColumns(NamedTuple):
     """The columns that were read as predictions, to keep them out of the references."""
 
     origin: str
     header: Sequence[str]
     names: Sequence[str]
+    others: Sequence[str]  # one of which holds the predictions, if these prove to be references
 
     def is_from(self, origin: str, header: Sequence[str]) -> bool:
         """The same file or, as after a pipe, a table laid out alike that names its references."""

@@ -7,7 +7,12 @@ from dialsumm.dialogue import FINAL
 from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import Summaries, as_id, as_text, summaries_of
 from dialsumm.io.tables.columns import Columns, key
-from dialsumm.io.tables.predictions import ANY_ROLE, PredictedColumns, predicted_columns
+from dialsumm.io.tables.predictions import (
+    ANY_ROLE,
+    PredictedColumns,
+    passed_over,
+    predicted_columns,
+)
 from dialsumm.io.tables.records import are_dialogues, id_column
 from dialsumm.io.tables.table import Table
 from dialsumm.io.transcripts.turns import ROLES
@@ -39,7 +44,8 @@ def summary_rows(
     chosen: dict[str, str] | None = None  # else each row's own columns of summaries
     if predicted:
         chosen = predicted_columns(table, context)
-        predicted(PredictedColumns(context.origin, names, list(chosen)))
+        others = [each for each in passed_over(table, chosen, columns) if each not in (name, role)]
+        predicted(PredictedColumns(context.origin, names, list(chosen), others))
     elif not columns.summaries(names):
         chosen = dict.fromkeys(columns.candidates("text", names)[:1], FINAL)
         if not chosen:
