@@ -19,7 +19,9 @@ def log_as_guest() -> Iterator[None]:
     """Inside another program, whose own levels and handlers hold where it has set any."""
     with ExitStack() as undo:
         for logger in map(logging.getLogger, LOGGERS):
-            if not logger.level:
+            set_up = logger.hasHandlers() or logging.root.level != logging.WARNING
+            muted = _level() > max(logging.INFO, logger.getEffectiveLevel())  # a later process
+            if not logger.level and (muted or not set_up):
                 logger.setLevel(_level())
                 undo.callback(logger.setLevel, logging.NOTSET)
             if not logger.hasHandlers():

@@ -66,6 +66,15 @@ def test_progress_is_shown_for_the_time_of_the_call(tmp_path, capsys, monkeypatc
     assert (logger.level, logger.handlers) == (logging.NOTSET, [])
 
 
+@pytest.mark.parametrize("level", [logging.INFO, logging.WARNING, logging.ERROR])
+def test_the_hosts_logging_level_holds(tmp_path, caplog, level):
+    logging.getLogger("dialsumm").setLevel(logging.NOTSET)
+    with caplog.at_level(level):
+        caplog.handler.setLevel(logging.NOTSET)  # as `basicConfig` leaves its own
+        dialsumm.train("samsum/lead3", lead3(tmp_path))
+    assert ("Running on 1 x" in caplog.text) == (level == logging.INFO)
+
+
 def test_a_finished_run_serves_as_a_path_among_the_overrides(tmp_path):
     run = dialsumm.train("samsum/lead3", lead3(tmp_path))
     for given in ({"iur.model": run}, {"iur": {"model": run}}):
