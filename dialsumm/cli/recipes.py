@@ -44,7 +44,7 @@ def _render(
     name: str, overrides: Sequence[str] = (), exclude: set[str] | None = None
 ) -> tuple[str, str]:
     """A name for a copy, and its text."""
-    from dialsumm.runs.recipes import load_recipe
+    from dialsumm.runs.seeds import load_seeds
 
     others = bundle.other_files()
     if name in others:
@@ -53,5 +53,7 @@ def _render(
         return name, others[name].read_text(encoding="utf-8")
     if not Path(name).is_file() and (hint := suggestion(name, others, cutoff=0.75)):
         raise UserError(f"There is no bundled file {name}.{hint}")
-    recipe = load_recipe(name, overrides)
-    return f"{recipe.name.replace('/', '-')}.yaml", recipe.to_yaml(exclude)
+    recipes, listed = load_seeds(name, overrides)
+    seeds = ", ".join(str(recipe.seed) for recipe in recipes)
+    note = f"# A run for each seed ({seeds}), in output_dir/seed-N. The first:\n" if listed else ""
+    return f"{recipes[0].name.replace('/', '-')}.yaml", note + recipes[0].to_yaml(exclude)

@@ -86,6 +86,14 @@ class RunFolder:
             RunRecord.read(self.record)  # refuses a later format
         return parse_recipe(str(self.recipe), read_tree(self.recipe))
 
+    def seed(self) -> int | None:
+        """Of the run that was begun here, if any."""
+        return self.stored_recipe().seed if is_run(self.path) and self.recipe.exists() else None
+
+    def seed_runs(self) -> list["RunFolder"]:
+        """The runs in its seed-1/, seed-2/ and so on."""
+        return [RunFolder(path) for path in sorted(self.path.glob("seed-*")) if is_run(path)]
+
     def is_finished(self, recipe: Recipe) -> bool:
         """A run that was scored on the validation set may still go on to the test set."""
         if not self.metrics.exists():
@@ -100,16 +108,18 @@ class RunFolder:
             if found := [path.name for pattern in WRITTEN for path in self.path.glob(pattern)]:
                 damage = ", or whose run.json is damaged" * self.record.exists()
                 raise self._taken(f"{', '.join(found)}, which no dialsumm run wrote{damage}")
-        elif self.has_work():
-            before, now = self.stored_recipe().flat(), recipe.flat()
-            free = INCIDENTAL if self.is_finished(recipe) else INCIDENTAL | MENDABLE
-            changes = [
-                f"{key} ({before.get(key)} there, {now.get(key)} here)"
-                for key in before | now
-                if before.get(key) != now.get(key) and not is_among(key, free)
-            ]
-            if changes:
-                raise self._taken(f"a run of another recipe. They differ in {', '.join(changes)}")
+        elif self.has_work() and (changes := self.differences(recipe, INCIDENTAL)):
+            raise self._taken(f"a run of another recipe. They differ in {changes}")
+
+    def differences(self, recipe: Recipe, free: set[str]) -> str:
+        """From the stored recipe, but for the `free` keys and what can still be mended."""
+        before, now = self.stored_recipe().flat(), recipe.flat()
+        free = free if self.is_finished(recipe) else free | MENDABLE
+        return ", ".join(
+            f"{key} ({before.get(key)} there, {now.get(key)} here)"
+            for key in before | now
+            if before.get(key) != now.get(key) and not is_among(key, free)
+        )
 
     def check_data(self, recipe: Recipe, hashes: Fingerprints) -> None:
         if not self.has_work():
