@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, field_validator
 
 from dialsumm.config.section import Listed, Section
 from dialsumm_eval import MULTI_REFERENCE, PROTOCOLS, Scorer, own_options
@@ -20,6 +20,19 @@ class EvalSettings(_OwnOptions):
     multi_reference: Literal[MULTI_REFERENCE] = "mean"  # type: ignore[valid-type]
     options: dict[str, Any] = Field(default={})  # of installed packages' metrics
 
+    @field_validator("options", mode="before")
+    @classmethod
+    def _only_of_metrics(cls, options: Any) -> Any:
+        """`null` clears one, or all."""
+        if not isinstance(options, dict):
+            return {} if options is None else options
+        options = {key: value for key, value in options.items() if value is not None}
+        for key in options:
+            if key in {*cls.model_fields, "device", "share"}:
+                mend = f"Set eval.{key}" if key in cls.model_fields else "A run chooses it"
+                raise ValueError(f"eval.options is for installed metrics, not for {key}. {mend}")
+        return options
+
     def scorer(self, **given: Any) -> Scorer:
         own = self.model_dump(exclude={"split", "renamed", "options"})
-        return Scorer(**own | given | self.options)
+        return Scorer(**own, **given, **self.options)

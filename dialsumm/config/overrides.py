@@ -24,6 +24,12 @@ def _text(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):  # such as a finished run, whose `str` is its table
         return os.fspath(value)
+    if callable(value):
+        raise UserError(
+            f"A run stores only names, so it cannot take {getattr(value, '__name__', value)} "
+            "itself. Give a metric of your own to dialsumm_eval.score, or install it under the "
+            "entry point group dialsumm.metrics and give its name."
+        )
     if isinstance(value, tuple | range):
         return list(value)
     return value.tolist() if hasattr(value, "tolist") else str(value)  # NumPy's, or torch's

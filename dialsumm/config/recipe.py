@@ -95,8 +95,13 @@ def change_decoding(decode: DecodeSettings, overrides: Sequence[str]) -> DecodeS
     return checked(SystemSettings, tree, "the search settings", _with_its_mend).decode
 
 
+def keys_set(overrides: Sequence[str]) -> list[str]:
+    """Dotted, however they were written."""
+    return [key for key, _ in _flatten(_parse_overrides(overrides))]
+
+
 def allow_only(sections: Sequence[str], overrides: Sequence[str]) -> None:
-    for key, _ in _flatten(_parse_overrides(overrides)):
+    for key in keys_set(overrides):
         if not is_among(key, sections):
             hint = suggestion(key, (each for each in _keys(Recipe) if is_among(each, sections)))
             raise UserError(f"Only {', '.join(sections)} keys can be set here, not {key}.{hint}")

@@ -34,7 +34,12 @@ def check_roles(splits: Mapping[str, Sequence[Dialogue]], roles: Sequence[str]) 
                 check_speakers(dialogue.id, len(tasks_for([dialogue], entry)))
             if not tasks_for(dialogues, entry):
                 found = dict.fromkeys(role for each in dialogues for role in each.summaries)
+                if not found:
+                    raise UserError(
+                        f"The {split} dialogues have no summaries. Set data.summaries to a table "
+                        "of them, or data.columns=summary=COLUMN. `dialsumm summarize` needs none."
+                    )
                 raise UserError(
                     f"None of the {len(dialogues)} {split} dialogues has a {entry} summary. Set "
-                    f"data.roles to roles that they have ({', '.join(list(found)[:8]) or 'none'})."
+                    f"data.roles to roles that they have ({', '.join(list(found)[:8])})."
                 )

@@ -7,6 +7,7 @@ from dialsumm import storage
 from dialsumm.config.section import Language
 from dialsumm.config.system import SystemSettings
 from dialsumm.dialogue import FINAL
+from dialsumm.errors import UserError
 
 CARD_FILE = "dialsumm.json"
 
@@ -47,6 +48,8 @@ class Card(SystemSettings, storage.Record):
 
     def within(self, positions: int) -> Self:
         """With no length beyond what a network has positions for."""
+        if self.decode.min_tokens >= positions:
+            raise UserError(f"decode.min_tokens must be below the model's {positions} positions.")
         longest = min(self.decode.max_tokens, positions)
         decode = self.decode.model_copy(update={"max_tokens": longest})
         limit = min(self.max_source_tokens, positions)

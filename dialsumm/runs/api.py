@@ -31,7 +31,8 @@ _one_at_a_time = threading.RLock()  # torch's random state, and Accelerate's, ar
 
 def train(recipe: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Outcome:
     """As `dialsumm train`, with overrides such as `{"train.lr": 1e-4, "seed": [1, 2, 3]}`."""
-    home, recipes = plan_runs(os.fspath(recipe), as_overrides(overrides))
+    name = as_name(recipe, "the recipe as a YAML file or a bundled name")
+    home, recipes = plan_runs(name, as_overrides(overrides))
     with as_guest():
         run_each(recipes)
     return Outcome.of(home, recipes)
@@ -43,8 +44,9 @@ def evaluate(
     overrides: Mapping[str, Any] | None = None,
 ) -> Outcome:
     """As `dialsumm evaluate`, with overrides such as `{"decode.beams": 1}`."""
+    names = as_name(model), as_name(data, "the data as a file, a folder or a data set's name")
     with as_guest():
-        recipe, subject = plan_evaluation(as_name(model), as_name(data), as_overrides(overrides))
+        recipe, subject = plan_evaluation(*names, as_overrides(overrides))
         run_recipe(recipe, subject)
     return Outcome.of(Path(recipe.output_dir).expanduser(), [recipe])
 

@@ -1,10 +1,13 @@
 """What `evaluate` is asked for, as a recipe: the model's own settings, on the data given."""
 
 from collections.abc import Sequence
+from dataclasses import fields, is_dataclass
+from functools import partial
 from pathlib import Path
 
 from dialsumm.config.data import DataSettings
-from dialsumm.config.recipe import Recipe, Tree, allow_only, split_override, take_override
+from dialsumm.config.reading import OPTIONS
+from dialsumm.config.recipe import Recipe, Tree, allow_only, keys_set, split_override, take_override
 from dialsumm.config.system import SystemSettings
 from dialsumm.data.splits import NAMED
 from dialsumm.errors import UserError
@@ -12,10 +15,12 @@ from dialsumm.io.holdout import split_named
 from dialsumm.models.card import Card
 from dialsumm.runs.folder import RunFolder
 from dialsumm.runs.loading import model_names
+from dialsumm.runs.own_data import begins_as_a_split, is_whole
 from dialsumm.runs.recipes import checked_recipe
-from dialsumm.runs.records import is_run
+from dialsumm.runs.records import RunRecord, is_run
 from dialsumm.runs.stages.evaluation_job import Subject
 from dialsumm.systems.saved import card_of, fetch
+from dialsumm_eval import REGISTRY
 
 HOME = Path("runs/evaluations")
 KEYS = ("output_dir", "name", "data", "decode", "tune", "eval")
@@ -32,23 +37,25 @@ def plan_evaluation(model: str, data: str, overrides: Sequence[str]) -> tuple[Re
         raise UserError(f"{model} holds a rewriter, which writes no summaries.")
     searches = [each for each in overrides if split_override(each)[0].startswith("decode")]
     cards = {name: card_of(name, searches) for name in map(fetch, model_names(model))}
-    source, name = (str(path), path.name) if path.is_dir() else (model, model)
+    source, name = (str(path), _name_of(path)) if path.is_dir() else (model, model)
 
-    tree = _settings_of(list(cards.values()), trained, source)
-    whole = bool(trained and _is_whole_of(trained.data, data))
-    if not whole:
-        if not (trained and _is_part_of(trained.data, data)):
-            tree["data"] = {key: tree["data"][key] for key in tree["data"].keys() & OF_THE_MODEL}
-        tree["data"] = _pointed_at(data, tree["data"])
     folder, others = take_override("output_dir", overrides)
-    recipe = checked_recipe(f"that evaluates {model}", {"name": name} | tree, others)
+    check = partial(checked_recipe, f"that evaluates {model}", overrides=others)
+    tree: Tree = {"name": name} | _settings_of(list(cards.values()), trained, source)
+    asked = check(tree)
+    tree["data"], whole = _data_of(data, tree["data"], asked.data, run)
+    inherited = tree.get("eval", {}).get("options", {})
+    for key in inherited.keys() - _options_of(asked.eval.metrics):  # of a metric that is dropped
+        del inherited[key]
+    recipe = check(tree)
 
     home = run.path if run else path
     seed = home.name if home.name == f"seed-{recipe.seed}" else ""
     folder = folder or str(HOME / recipe.name / recipe.data.name / seed)
     if _place(folder).is_relative_to(home):
         raise UserError(f"{home} is left as it is. Set output_dir to a folder outside it.")
-    subject = Subject(source, cards, run, whole and recipe.data.path == tree["data"]["path"])
+    whole = whole and recipe.data.path == tree["data"]["path"]
+    subject = Subject(source, cards, run, whole, _tuned(trained, overrides))
     return recipe.model_copy(update={"output_dir": folder}), subject
 
 
@@ -56,6 +63,13 @@ def _run_of(path: Path) -> RunFolder | None:
     """The run that this is, or whose model/ or model/ROLE/."""
     homes = [path, *(each.parent for each in (path, path.parent) if each.name == "model")]
     return next((RunFolder(home) for home in homes if is_run(home)), None)
+
+
+def _name_of(folder: Path) -> str:
+    """Every export is called model, so the folder above it tells more."""
+    if folder.parent.name == "model":  # one role's
+        return f"{_name_of(folder.parent)}/{folder.name}"
+    return (folder.name == "model" and folder.parent.name) or folder.name
 
 
 def _settings_of(cards: Sequence[Card], trained: Recipe | None, source: str) -> Tree:
@@ -70,15 +84,36 @@ def _settings_of(cards: Sequence[Card], trained: Recipe | None, source: str) -> 
     return tree | {"decode": cards[0].decode.model_dump()}
 
 
-def _is_whole_of(own: DataSettings, data: str) -> bool:
-    """Whether a run took its test set out of this, and perhaps drew it by chance."""
-    source = own.path or own.train
-    return not own.test and (_place(source) == _place(data) if source else own.name == data)
+def _tuned(trained: Recipe | None, overrides: Sequence[str]) -> dict[str, list[float]]:
+    """What its run tried for each key of the search, unless that is set now."""
+    if not (trained and trained.tune):
+        return {}
+    return {
+        key: sorted({*values, getattr(trained.decode, key)})
+        for key, values in trained.tune
+        if values and f"decode.{key}" not in keys_set(overrides)
+    }
 
 
-def _is_part_of(own: DataSettings, data: str) -> bool:
-    sources = filter(None, [own.path, *own.files.values()])
-    return any(_place(data).is_relative_to(_place(source)) for source in sources)
+def _options_of(metrics: Sequence[str]) -> set[str]:
+    kinds: list[object] = [REGISTRY[name] for name in metrics]
+    return {field.name for kind in kinds if is_dataclass(kind) for field in fields(kind)}
+
+
+def _data_of(data: str, own: Tree, asked: DataSettings, run: RunFolder | None) -> tuple[Tree, bool]:
+    """How to read it, and whether the run took its test set out of it."""
+    kept = OF_THE_MODEL
+    if run:
+        hashes = RunRecord.read(run.record).data
+        whole = _pointed_at(data, own) | {key: own[key] for key in ("validation", "split_seed")}
+        # As the run read it, but with any option that a copy needs.
+        options = {**asked.options, "split_seed": own["split_seed"]}
+        as_then = DataSettings.model_validate(whole | options)
+        if is_whole(as_then, hashes):
+            return whole, True
+        if begins_as_a_split(as_then, hashes):
+            kept = kept | OPTIONS.keys()
+    return _pointed_at(data, {key: own[key] for key in own.keys() & kept}), False
 
 
 def _pointed_at(data: str, inherited: Tree) -> Tree:

@@ -18,6 +18,8 @@ from dialsumm.runs.folder import RunFolder
 from dialsumm.systems.saved import fetch, restore
 from dialsumm.systems.summarizer import Summarizer
 
+MODEL = "the model as a run's folder, a model's folder or a Hub name"
+
 
 def load(
     model: str | PathLike[str],
@@ -68,8 +70,10 @@ def load_editor(
     return editor
 
 
-def as_name(given: str | PathLike[str]) -> str:
+def as_name(given: str | PathLike[str], wanted: str = MODEL) -> str:
     """A path object is never a name on the Hub, or that of a data set."""
+    if not isinstance(given, str | PathLike):
+        raise UserError(f"Give {wanted}, not an object of type {type(given).__name__}.")
     return given if isinstance(given, str) else str(Path(given).expanduser().absolute())
 
 
@@ -80,8 +84,9 @@ def model_names(name: str) -> list[str]:
         return list(map(str, model_folders(run)))
     if not run.path.is_dir():
         return [name]
-    if seeds := sorted(each.parent for each in run.path.glob(f"seed-*/{run.record.name}")):
-        raise UserError(f"{run.path} holds a run for each seed. Name one, such as {seeds[0]}.")
+    for kind in ("seed", "trial"):
+        if runs := sorted(each.parent for each in run.path.glob(f"{kind}-*/{run.record.name}")):
+            raise UserError(f"{run.path} holds a run for each {kind}. Name one, such as {runs[0]}.")
     folders = sorted(card.parent for card in run.path.glob(f"*/{CARD_FILE}"))
     by_role = [each for each in folders if (card := Card.of(str(each))) and each.name in card.roles]
     return list(map(str, by_role or [run.path]))

@@ -25,6 +25,8 @@ class Start(BaseModel):
 class Evaluated(BaseModel):
     model: str  # its folder, or its name on the Hub
     hash: str  # of its files and its search
+    # By key of `decode`, the values among which its run chose the one that is used.
+    tuned: dict[str, list[int | float]] = Field(default={})
 
 
 class RunRecord(storage.Record):

@@ -68,6 +68,8 @@ class Abstractive(System):
 
     def train(self, recipe: Recipe, dialogues: Sequence[Dialogue]) -> Iterator[TrainingStage]:
         network = self.network
+        if recipe.tune and max(recipe.tune.min_tokens or [0]) >= (limit := network.positions):
+            raise UserError(f"tune.min_tokens must be below the model's {limit} positions.")
         network.objective = recipe.train
         yield TrainingStage(
             network,

@@ -8,7 +8,7 @@ from dialsumm.config.decoding import FOREIGN
 from dialsumm.config.recipe import change_decoding
 from dialsumm.errors import UserError
 from dialsumm.models.card import CARD_FILE, Card
-from dialsumm.models.stock import task_prefix
+from dialsumm.models.stock import load_config, task_prefix
 from dialsumm.systems import SYSTEMS
 from dialsumm.systems.base import System
 from dialsumm_eval.common.pretrained import download_if_has, loading
@@ -23,7 +23,9 @@ def fetch(name: str) -> str:
 def card_of(name: str, overrides: Sequence[str] = ()) -> Card:
     """Of what `fetch` gave, with any `decode.KEY=VALUE`. A model from elsewhere is given one."""
     with loading_model(name):
-        card = Card.of(name) or Card(prefix=task_prefix(name), decode=FOREIGN)
+        if not (card := Card.of(name)):
+            load_config(name)  # refuses what is no model, before any work
+            card = Card(prefix=task_prefix(name), decode=FOREIGN)
     return card.model_copy(update={"decode": change_decoding(card.decode, overrides)})
 
 

@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -45,6 +46,14 @@ def test_it_trains_in_one_precision_after_another_and_leaves_the_hosts(train, tm
     assert first.scores == tiny.metrics(tmp_path / "fp32")["test"]
     assert f"{first.scores['final']['rouge1']:.2f}" in repr(first)
     assert dialsumm.load(first).roles == ["final"]
+
+
+@pytest.mark.parametrize("key", ["decode.min_tokens", "tune.min_tokens"])
+def test_a_minimum_that_the_model_has_no_room_for_is_refused(train, bart, tmp_path, key):
+    positions = json.loads(Path(bart, "config.json").read_text())["max_position_embeddings"]
+    with pytest.raises(UserError, match=f"{key} must be below the model's {positions} "):
+        train(tmp_path, **{key: positions, "decode.max_tokens": positions + 1})
+    assert not (tmp_path / "checkpoints").exists()
 
 
 def test_threads_take_turns_and_leave_the_hosts_output_alone(train, tmp_path, monkeypatch):

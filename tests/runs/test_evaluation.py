@@ -2,13 +2,16 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 
 import dialsumm
 import tiny
 from dialsumm import UserError
+from dialsumm.models.card import Card
 from dialsumm.runs.reports.results import write_leaderboard
+from dialsumm_eval import REGISTRY, Measurement, Metric
 from tiny import STORED, contents
 
 DATA = tiny.SAMPLE / "en"
@@ -98,6 +101,74 @@ def test_a_runs_data_is_known_where_it_has_moved(tmp_path):
     )
 
 
+def test_a_runs_data_is_known_by_its_content_alone(tmp_path, monkeypatch):
+    write(tmp_path / "all.jsonl", tiny.ENGLISH[:30])
+    options = {"data.path": "all.jsonl", "data.max_eval": 2, "data.encoding": "utf-8"}
+    run = dialsumm.train("custom/bart", options | QUICK | {"system": "lead3"})
+    monkeypatch.chdir(write(tmp_path / "away/all.jsonl", tiny.ENGLISH[1:30]).parent)
+    assert dialsumm.evaluate(run, shutil.copy("../all.jsonl", "copy.jsonl")).scores == run.scores
+
+    held = write(tmp_path / "held.jsonl", dialsumm.read("copy.jsonl", "test"))
+    for data, count, has_options in ((held, 3, True), ("all.jsonl", 29, False)):
+        found = dialsumm.evaluate(run, data)
+        assert found.metrics[0]["details"]["final"]["count"] == count
+        assert ("utf-8" in (found.path / "recipe.yaml").read_text()) == has_options
+
+
+def test_tuned_seeds_stay_one_row_apart_from_a_search_that_is_given(tmp_path):
+    options = QUICK | {"system": "lead3", "seed": [1, 2], "tune.beams": [1, 2]}
+    for beams, run in enumerate(dialsumm.train("sample/bart", options).runs, 1):
+        card = Card.of(run / "model")
+        decode = card.decode.model_copy(update={"beams": beams})  # as tuning leaves it
+        card.model_copy(update={"decode": decode}).save(run / "model")
+        dialsumm.evaluate(run, "sample", {"output_dir": f"all/tuned-{beams}"})
+        dialsumm.evaluate(run, "sample", {"output_dir": f"all/given-{beams}", "decode.beams": 1})
+    [board], _ = write_leaderboard([tmp_path / "all"], tmp_path / "board")
+    assert [row.notes for row in board.rows] == [["mean of 2 seeds"]] * 2
+    assert "decode.beams=1" in {row.variant for row in board.rows}
+
+
+def test_a_metric_that_is_dropped_takes_its_options_along(tmp_path, monkeypatch):
+    class Fixed(Metric):
+        fixed_at: int = 1
+        headings = {"fixed": "Fixed"}  # noqa: RUF012
+
+        def measure(self, corpus, loaded):
+            return Measurement({"fixed": [(self.fixed_at, 100)] * len(corpus.predictions)}, {})
+
+    monkeypatch.setitem(REGISTRY._added, "fixed", SimpleNamespace(load=lambda: Fixed))
+    options = {"system": "lead3", "eval.metrics": "rouge,fixed", "eval.options.fixed_at": 2}
+    run = dialsumm.train("sample/bart", options)
+
+    def fixed(name, more):
+        return dialsumm.evaluate(run, "sample", {"name": name} | more).scores["final"].get("fixed")
+
+    assert fixed("kept", {}) == 2
+    assert fixed("dropped", {"eval.metrics": "rouge"}) is None
+    assert fixed("one", {"eval.options.fixed_at": None}) == 1
+    assert fixed("all", {"eval.options": None}) == 1
+
+
+def test_a_copied_export_is_named_after_the_folder_above(trained, tmp_path):
+    found = dialsumm.evaluate(shutil.copytree(trained / "model", "x/model"), "sample", QUICK)
+    assert found.path == tmp_path / "runs/evaluations/x/sample"
+
+
+def test_objects_are_refused_with_what_to_give(trained):
+    with pytest.raises(UserError, match=r"a run's folder.* type Summarizer"):
+        dialsumm.evaluate(dialsumm.load(trained), "sample")
+    with pytest.raises(UserError, match=r"the data as a file.* type list"):
+        dialsumm.evaluate(trained, list(tiny.ENGLISH))
+    with pytest.raises(UserError, match=r"only names.* len .*dialsumm_eval\.score"):
+        dialsumm.evaluate(trained, "sample", {"eval.metrics": ["rouge", len]})
+
+
+def test_data_without_summaries_is_called_so(trained, tmp_path):
+    (tmp_path / "talk.txt").write_text("Ann: Hello.\nBob: Hi.\n")
+    with pytest.raises(UserError, match="have no summaries"):
+        dialsumm.evaluate(trained, "talk.txt")
+
+
 def test_seeds_of_one_system_stay_one_row(tmp_path):
     options = QUICK | {"system": "lead3", "seed": [1, 2]}
     for run in dialsumm.train("sample/bart", options).runs:
@@ -157,6 +228,11 @@ def test_a_folder_is_not_reused_for_other_weights(bart, trained, tmp_path):
         ("rac sample train.lr=1", "not train.lr"),
         ("rac sample decode.beam=1", "Did you mean decode.beams"),
         ("rac sample eval.metrics=rogue", "cannot be 'rogue'"),
+        ("rac sample eval.options.nothing=1", "Unknown option"),
+        ("rac sample eval.options.protocol=zh", "Set eval.protocol"),
+        ("rac sample eval.options.device=cpu", "not for device"),
+        ("sweep sample", "each trial. Name one, such as sweep/trial-000"),
+        ("rac/predictions sample eval.metrics=bertscore", "no config.json"),
         ("rac sample output_dir=rac", "outside it"),
         ("rac sample output_dir=rac/more", "outside it"),
         ("rac/model sample output_dir=rac", "outside it"),

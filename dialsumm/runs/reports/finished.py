@@ -39,8 +39,11 @@ class FinishedRun:
         if recipe.rewriter:
             raise UserError(f"{folder.path} holds a rewriter, which writes no summaries.")
         self.settings = _settings(recipe)
-        if self.record.evaluated:  # which keeps it from passing for one more seed of its run
-            self.settings["evaluation"] = True
+        if evaluated := self.record.evaluated:
+            self.settings["evaluation"] = True  # or it would pass for one more seed of its run
+            for key, values in evaluated.tuned.items():  # of which each seed has its own choice
+                self.settings.pop(f"decode.{key}", None)
+                self.settings.setdefault(f"tune.{key}", values)
         used = (f"{each.processes} × {each.hardware}" for each in self.record.starts)
         self.hardware = " and ".join(dict.fromkeys(each.removeprefix("1 × ") for each in used))
         self.metrics = folder.read_metrics()

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from accelerate import Accelerator
 
-from dialsumm.config.data import DataSettings
 from dialsumm.config.recipe import Recipe
 from dialsumm.data.splits import Splits, is_local, load_given, load_splits
 from dialsumm.dialogue import SPEAKERS, Dialogue
@@ -18,6 +17,7 @@ from dialsumm.rewriting.cache import file_digest
 from dialsumm.rewriting.editor import RESOLVER, REWRITER, Editor
 from dialsumm.runs.fingerprints import digest, fingerprint
 from dialsumm.runs.folder import RunFolder
+from dialsumm.runs.own_data import peek
 from dialsumm.runs.records import Evaluated, RunRecord, TrainingRecord
 from dialsumm.runs.stages.summarizer_job import SummarizerJob
 from dialsumm.systems import learns
@@ -34,6 +34,7 @@ class Subject(NamedTuple):
     cards: dict[str, Card]  # by folder or Hub name, with the search that is asked for
     run: RunFolder | None  # that trained it
     on_own_data: bool  # so its splits are to be drawn as that run drew them
+    tuned: dict[str, list[float]]  # see `Evaluated`
 
 
 class EvaluationJob(SummarizerJob):
@@ -52,7 +53,9 @@ class EvaluationJob(SummarizerJob):
         self.take(splits, train if recipe.data.train else self._training_set(trained_on, train))
         if trained_on:  # which tells the leaderboard whose baseline it may be
             self.hashes.data["train"] = trained_on
-        evaluated = Evaluated(model=subject.name, hash=digest(_contents(subject)))
+        evaluated = Evaluated(
+            model=subject.name, hash=digest(_contents(subject)), tuned=subject.tuned
+        )
         self.hashes = self.hashes._replace(evaluated=evaluated)
 
     def open_editor(self) -> Editor:
@@ -101,23 +104,12 @@ class EvaluationJob(SummarizerJob):
             return None
         then = run.stored_recipe().data
         moved = then.model_copy(update={"path": self.recipe.data.path})
-        for found in chain([read], map(_local_training_set, (then, moved))):
+        local = (peek(data).get("train") for data in (then, moved) if is_local(data))
+        for found in chain([read], local):
             if found and fingerprint(found) == hash:
                 return found
         log.warning("The run's training set is not at hand as it was, so no overlap is counted.")
         return None
-
-
-def _local_training_set(data: DataSettings) -> list[Dialogue] | None:
-    """In silence: what the reader says of it would be taken to be about the test set."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        return load_splits(data)["train"] if is_local(data) else None
-    except UserError:
-        return None
-    finally:
-        logging.disable(before)
 
 
 def _contents(subject: Subject) -> Iterator[object]:

@@ -35,6 +35,7 @@ class SummarizerJob(Job):
     def take(self, splits: Splits, trained_on: Sequence[Dialogue] | None) -> None:
         self.splits, self.hashes = splits, Fingerprints.of(splits)
         check_roles(splits, self.recipe.data.roles)
+        self._scorer()  # refuses a wrong option before a folder is made
         self.seen = TrainingSet(trained_on) if trained_on else None
         self.overlap = self.seen.overlaps(splits, "dialogues") if self.seen else {}
         self.training: list[TrainingRecord] = []  # for each model
