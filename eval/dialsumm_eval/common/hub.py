@@ -4,11 +4,14 @@ import re
 from difflib import get_close_matches
 from pathlib import Path
 
-from huggingface_hub import try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from huggingface_hub.utils import validate_repo_id
 
 from dialsumm_eval.common.errors import LoadError
+
+# Slow mirrors are given timeouts that mean for ever. Past 24 days, the client's `poll` overflows.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 20 * 24 * 3600)
 
 RUNS = "runs"  # where training writes by default
 # Only the Hub's oldest models go by a name with no owner, such as roberta-large.
