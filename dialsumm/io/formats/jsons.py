@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import Any
 
 from dialsumm.io.context import Context
-from dialsumm.io.formats import Format
+from dialsumm.io.formats import Format, speech
 from dialsumm.io.holdout import split_named
 from dialsumm.io.sources import File
 from dialsumm.io.tables.columns import Columns
@@ -28,6 +28,7 @@ def rows(file: File, context: Context) -> Iterator[TableRow]:
     head = list(islice(found, 2))
     for place, value in chain(head, found):
         if len(head) == 1:
+            value = speech.as_record(value, context.columns, context.name)
             records = list(_unwrapped(value, context.columns))
         else:
             is_part = isinstance(value, list) and _holds_dialogues(value, context.columns)
@@ -39,7 +40,7 @@ def rows(file: File, context: Context) -> Iterator[TableRow]:
             if not isinstance(record, dict):
                 problem = 'expected an object such as {"dialogue": "Ann: hi", "summary": "..."}.'
                 raise context.error(problem, where)
-            yield TableRow(where, record)
+            yield TableRow(where, speech.as_record(record, context.columns))
 
 
 def load(file: File, context: Context) -> list[Any]:
