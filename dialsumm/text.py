@@ -1,22 +1,31 @@
 """Text files as people save them, and the spacing of text that was tokenized."""
 
+import logging
 import re
 from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from io import BufferedIOBase, IncrementalNewlineDecoder
-from math import inf
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 from dialsumm.errors import UserError
-from dialsumm.limits import MAX_BYTES, check_size
+from dialsumm.limits import check_size
 
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-OTHER_SCRIPTS = ["gb18030", "gb2312", "cp950", "cp1251"]  # Chinese and Cyrillic
+log = logging.getLogger(__name__)
+
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")  # known by their structure or their mark
+# Not cp1250 or cp1257: they would take Western text that has few accents for their own.
+ENCODINGS = (
+    *(*UNICODE, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949", "cp1251", "koi8-r", "koi8-u"),
+    *("cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
+)
+MIN_CONFIDENCE = 0.001  # a right guess at a line with one accent scores little more
 CHINESE = "\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"  # characters and punctuation
 BLOCK = 2**17  # bytes
 
+_ADVICE = "Save it as UTF-8, or name its encoding with --encoding (data.encoding in a recipe)."
+_WIDE = re.compile(rb"\0[^\0]\0")  # ASCII characters in UTF-16 or UTF-32
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|\0")
 _SPACES_BESIDE_CHINESE = re.compile(f"(?<=[{CHINESE}]) +|(?<! ) +(?=[{CHINESE}])")
@@ -31,7 +40,7 @@ def read_text(path: str | Path) -> str:
     try:
         with Path(path).open("rb") as stream:
             check_size(Path(path).stat().st_size, path)
-            return "".join(decode_lines(stream, str(path), None))
+            return "".join(decode_lines(stream, str(path), None, "Save it as UTF-8."))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
 
@@ -42,11 +51,13 @@ def read_lines(path: str | Path) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def decode_lines(stream: BufferedIOBase, origin: str, encoding: str | None) -> Iterator[str]:
+def decode_lines(
+    stream: BufferedIOBase, origin: str, encoding: str | None, advice: str = _ADVICE
+) -> Iterator[str]:
     """A stream's lines as they come, each with a newline in place of its own ending."""
     newlines = IncrementalNewlineDecoder(None, translate=True)
     begun: list[str] = []
-    for number, block in enumerate(_decode(stream, origin, encoding)):
+    for number, block in enumerate(_decode(stream, origin, encoding, advice)):
         text = newlines.decode(block if number else block.removeprefix("\ufeff"))
         *ended, rest = text.split("\n")
         for line in ended:
@@ -57,47 +68,43 @@ def decode_lines(stream: BufferedIOBase, origin: str, encoding: str | None) -> I
         yield last
 
 
-def _decode(stream: BufferedIOBase, origin: str, encoding: str | None) -> Iterator[str]:
+def _decode(
+    stream: BufferedIOBase, origin: str, encoding: str | None, advice: str
+) -> Iterator[str]:
     """Leading ASCII is the same in every encoding, so the choice waits for what follows it."""
     decoder, size = encoding and getincrementaldecoder(encoding)(), 0
     try:
         while block := stream.read1(BLOCK):
-            if not decoder and (b"\0" in block or not block.isascii()):
-                # Only the end of the stream is sure to be the end of a UTF-16 character.
+            if not decoder and (not block.isascii() or _WIDE.search(block)):
                 block += stream.read(BLOCK)
-                block += stream.read(MAX_BYTES) if b"\0" in block else stream.readline(MAX_BYTES)
-                check_size(size + len(block), origin)
-                encoding = _likeliest_encoding(block, origin)
+                encoding = _detect(block, origin, advice)
                 decoder = getincrementaldecoder(encoding)()
             check_size(size := size + len(block), origin)
             yield decoder.decode(block) if decoder else block.decode("ascii")
         if decoder:
             yield decoder.decode(b"", final=True)
     except UnicodeError as error:
-        raise UserError(
-            f"{origin} is not all in {encoding}. Name its encoding with --encoding, "
-            "or save it as UTF-8."
-        ) from error
+        raise UserError(f"{origin} is not all in {encoding}. {advice}") from error
 
 
-def _likeliest_encoding(content: bytes, origin: str) -> str:
-    from charset_normalizer import from_bytes
+def _detect(start: bytes, origin: str, advice: str) -> str:
+    from chardet import detect
 
-    # Those scripts have runs of high bytes. A lone one, in a Windows "It’s", would read as "It抯".
-    likely = ENCODINGS + OTHER_SCRIPTS * bool(re.search(rb"[\x81-\xfe]{4}", content))
-    readings = from_bytes(content, cp_isolation=likely, threshold=inf)  # likeliest first
-    best = min(readings, key=_doubt, default=None)
-    if best is None:
-        raise UserError(
-            f"{origin} is not text in a usual encoding. Name its encoding with --encoding, "
-            "or save it as UTF-8."
-        )
-    return best.encoding.replace("gb2312", "gb18030")  # which contains it
-
-
-def _doubt(reading: Any) -> list[bool]:
-    """Bytes are hardly ever valid UTF-8 or GB2312 by chance, however odd the text looks."""
-    return [strict not in reading.could_be_from_charset for strict in ("utf_8", "gb2312")]
+    guess = detect(
+        start,
+        max_bytes=len(start),
+        include_encodings=ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    if not guess["encoding"] or guess["confidence"] < MIN_CONFIDENCE:
+        raise UserError(f"Cannot tell the encoding of {origin}, or it is not text. {advice}")
+    encoding = guess["encoding"].replace("big5hkscs", "cp950")  # Big5 as Windows writes it
+    if encoding not in UNICODE:
+        sample = re.search(r".{0,15}[^\0-~].{0,15}|$", start.decode(encoding, "ignore"))
+        message = "Guessed that %s is in %s, as in %r. If not: %s"
+        log.warning(message, origin, encoding, sample and sample[0].strip(), advice)
+    return encoding
 
 
 def mended(text: str) -> str:
