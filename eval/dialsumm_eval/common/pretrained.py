@@ -3,6 +3,7 @@
 Every model comes through here, from a folder or the Hub, and none of its own code runs.
 """
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -178,6 +179,15 @@ def max_length(tokenizer: Any, model: Any) -> int:
     # RoBERTa numbers its positions from just after the padding index.
     reserved = getattr(getattr(model, "embeddings", None), "padding_idx", -1) + 1
     return int(min(tokenizer.model_max_length, positions - reserved))
+
+
+def fingerprint(model: nn.Module) -> str:
+    """A digest of a sample of the weights, which tells apart two models with one name."""
+    digest = hashlib.sha256()
+    for name, weights in sorted(model.named_parameters()):
+        if not name.startswith("pooler."):  # unused, and often missing from a checkpoint
+            digest.update(weights.detach().flatten()[:64].numpy().tobytes())
+    return digest.hexdigest()[:8]
 
 
 def prepack(model: nn.Module, rows: int) -> None:

@@ -1,4 +1,4 @@
-"""What a word is, in any script."""
+"""What a word and a sentence are, in any script."""
 
 import regex
 
@@ -10,4 +10,11 @@ UNSPACED = (
 WORD = regex.compile(
     rf"{UNSPACED}\p{{M}}*|[\p{{L}}\p{{N}}--{UNSPACED}][\p{{L}}\p{{M}}\p{{N}}--{UNSPACED}]*",
     regex.V1,
+)
+SENTENCE_END = regex.compile(
+    r"""
+    [.!?…؟۔] (?<! \b (?: Mrs? | Ms | Dr | Prof | St | vs | e\.g | i\.e ) \. ) ["'”’)]* (?= \s )
+    | [。！？।॥።။។]
+    """,
+    regex.VERBOSE | regex.IGNORECASE,
 )

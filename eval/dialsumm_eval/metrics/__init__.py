@@ -18,6 +18,7 @@ REGISTRY = Registry[type[Metric] | Callable[..., float]](
         "bertscore": "dialsumm_eval.metrics.bertscore:BertScore",
         "moverscore": "dialsumm_eval.metrics.moverscore:MoverScore",
         "names": "dialsumm_eval.metrics.names:Names",
+        "faithfulness": "dialsumm_eval.metrics.faithfulness:Faithfulness",
     },
     group="dialsumm.metrics",
 )

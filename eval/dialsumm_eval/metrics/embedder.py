@@ -1,6 +1,5 @@
 """Token embeddings for BERTScore and MoverScore, in fp32 and in bounded memory."""
 
-import hashlib
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,7 +41,7 @@ class Embedder:
         self.tokenizer, self.model = load_encoder(name, layer)
         self.max_length = pretrained.max_length(self.tokenizer, self.model)
         self.settings: dict[str, object] = {
-            "model": f"{Path(name).name}@{_fingerprint(self.model)}",
+            "model": f"{Path(name).name}@{pretrained.fingerprint(self.model)}",
             "layer": self.model.config.num_hidden_layers,
         }
         # The marks that the tokenizer puts round every text, such as [CLS] and [SEP].
@@ -170,12 +169,3 @@ def _full_precision(device: torch.device) -> Iterator[None]:
             yield
     finally:
         matmul.fp32_precision = before
-
-
-def _fingerprint(model: torch.nn.Module) -> str:
-    """A digest of a sample of the weights, which tells apart two models with one name."""
-    digest = hashlib.sha256()
-    for name, weights in sorted(model.named_parameters()):
-        if not name.startswith("pooler."):  # unused, and often missing from a checkpoint
-            digest.update(weights.detach().flatten()[:64].numpy().tobytes())
-    return digest.hexdigest()[:8]

@@ -12,7 +12,7 @@ import regex
 from rouge_score_rs import RougeScorer, Score
 
 from dialsumm_eval.common.errors import InputError
-from dialsumm_eval.common.words import UNSPACED, WORD
+from dialsumm_eval.common.words import SENTENCE_END, UNSPACED, WORD
 from dialsumm_eval.corpus import Corpus
 from dialsumm_eval.metrics.metric import Measurement, Metric
 from dialsumm_eval.protocols import Protocol
@@ -22,13 +22,6 @@ MAX_TOKENS = 10_000  # of each of two equally long texts: Lsum fills a table of 
 _BATCH = 256  # pairs; with more, their result objects live long enough to set off full collections
 
 _FULL_STOP = f"{ord('。'):08x}"
-_SENTENCE_END = regex.compile(
-    r"""
-    [.!?…؟۔] (?<! \b (?: Mrs? | Ms | Dr | Prof | St | vs | e\.g | i\.e ) \. ) ["'”’)]* (?= \s )
-    | [。！？।॥።။។]
-    """,
-    regex.VERBOSE | regex.IGNORECASE,
-)
 _NON_LATIN_WORD = regex.compile(
     rf"{UNSPACED}\p{{M}}*|(?:[\p{{L}}--\p{{Latin}}--\p{{Common}}--{UNSPACED}]\p{{M}}*)+", regex.V1
 )
@@ -109,7 +102,7 @@ def _spell(text: str, protocol: Protocol) -> str:
         return codes.replace(_FULL_STOP + " ", _FULL_STOP + "\n")
     if protocol.rouge_max_words:
         text = " ".join(text.split()[: protocol.rouge_max_words])
-    text = _SENTENCE_END.sub(r"\g<0>\n", text)
+    text = SENTENCE_END.sub(r"\g<0>\n", text)
     if text.isascii():
         return text
     if protocol.tokens == "english":
