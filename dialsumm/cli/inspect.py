@@ -9,6 +9,7 @@ from itertools import combinations
 
 from dialsumm.cli import reading
 from dialsumm.dialogue import Dialogue
+from dialsumm.errors import listed
 from dialsumm.io.context import SplitDialogue
 from dialsumm.io.holdout import SPLITS
 from dialsumm.io.reader import Reader
@@ -32,8 +33,9 @@ def run(args: argparse.Namespace) -> None:
         facts = _facts(map(SplitDialogue, reader.dialogues(args.file, args.split)))
     else:
         facts = _facts(reader.with_splits(args.file))
-    listed = skipped[:SHOWN] + ["..."] * (len(skipped) > SHOWN)
-    facts["skipped"] = "\n  ".join([str(len(skipped) or "none"), *listed])
+    facts["unused"] = listed(reader.columns.unused, SHOWN) or "none"
+    shown = skipped[:SHOWN] + ["..."] * (len(skipped) > SHOWN)
+    facts["skipped"] = "\n  ".join([str(len(skipped) or "none"), *shown])
     print("\n".join(f"{name:<12}{fact}" for name, fact in facts.items()))
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 from dialsumm.config.reading import OPTIONS, Options, Pairs
 from dialsumm.dialogue import Dialogue
@@ -19,14 +19,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--split", metavar="NAME", help="only train, validation or test; drawn if there is none")
     for name, annotation in OPTIONS.items():
         metavar, text = annotation.__metadata__
-        kind = annotation.__origin__
-        add(
-            f"--{name.replace('_', '-')}",
-            action="append" if kind == Pairs | None else "store",
-            type=int if kind == int | None else str,
-            metavar=metavar,
-            help=text,
-        )
+        how: dict[str, Any] = {
+            Pairs | None: {"action": "append", "metavar": metavar},
+            int | None: {"type": int, "metavar": metavar},
+            bool | None: {"action": "store_true", "default": None},
+        }.get(annotation.__origin__, {"metavar": metavar})
+        add(f"--{name.replace('_', '-')}", help=text, **how)
 
 
 def options(args: argparse.Namespace) -> Options:

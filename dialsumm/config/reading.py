@@ -15,8 +15,8 @@ class Options(TypedDict, total=False):
     columns: Annotated[
         Pairs | None,
         "FIELD=COLUMN,...",
-        "for unusual names; the fields are id, dialogue, speaker, role, text, order, time, split, "
-        "summary and ROLE_summary",
+        "for unusual names, or dotted paths into JSON; the fields are id, dialogue, speaker, role, "
+        "text, order, time, split, summary and ROLE_summary",
     ]
     speakers: Annotated[
         Pairs | None, "ROLE=NAME,...", "whose turns have which role, such as user=Ann,agent=*"
@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     format: Annotated[str | None, "NAME", "such as csv or text (default: by suffix, else content)"]
     encoding: Annotated[str | None, "NAME", "such as cp1251 (default: the likeliest)"]
     sheet: Annotated[str | None, "NAME", "of a workbook (default: the one with dialogues)"]
+    skip_bad_rows: Annotated[bool | None, None, "leave out rows that do not fit their table"]
     split_seed: Annotated[int | None, "N", "draws the splits that the input lacks (default: 0)"]
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError, first_line
+from dialsumm.io.tables.cells import BadRow
 from dialsumm.io.tables.columns import Columns
 from dialsumm.io.tables.table import Table
 from dialsumm.text import tidy
@@ -29,6 +30,7 @@ class Context:
     encoding: str | None
     sheet: str | None
     report: Callable[[str], None]  # takes each part that is left out
+    skip_bad_rows: bool = False
     origin: str = ""  # the file, as messages name it
     name: str = ""  # the id of a file that is one dialogue
     among_others: bool = False  # whether ids must tell it from other files
@@ -40,8 +42,25 @@ class Context:
     def skip(self, place: str, reason: str) -> None:
         self.report(f"{self.origin}, {place}: {reason}")
 
+    def misfit(self, place: str, reason: object) -> None:
+        """A row whose words would be lost."""
+        if not self.skip_bad_rows:
+            force = "--skip-bad-rows (data.skip_bad_rows=true in a recipe)"
+            raise self.error(f"{reason}. To leave out such rows, give {force}.", place)
+        self.skip(place, str(reason))
+
     def error(self, problem: object, place: str = "") -> UserError:
         return UserError(f"{self.origin}{place and ', '}{place}: {problem}")
+
+    @contextmanager
+    def locating(self, place: str = "") -> Iterator[None]:
+        """Round work whose errors do not know the file."""
+        try:
+            yield
+        except BadRow as error:
+            self.misfit(place, error)
+        except UserError as error:
+            raise self.error(error, place) from error
 
     @contextmanager
     def refusing(self, errors: tuple[type[Exception], ...], problem: str) -> Iterator[None]:

@@ -20,8 +20,10 @@ from dialsumm.io.holdout import SPLITS, Splits, complete, split_named
 from dialsumm.io.parts import Finder, Part
 from dialsumm.io.sources import STDIN, File, Input
 from dialsumm.io.speakers import SpeakerRoles
+from dialsumm.io.tables import finetuning
 from dialsumm.io.tables.cells import Summaries, merged
 from dialsumm.io.tables.columns import Columns
+from dialsumm.io.tables.paths import with_paths
 from dialsumm.io.tables.predictions import PredictedColumns, without_predictions
 from dialsumm.io.tables.records import from_table
 from dialsumm.io.tables.summaries import SummaryRow, summary_rows
@@ -56,10 +58,11 @@ class Reader:
         self.predicted: list[PredictedColumns] = []
         self._speakers = parse_pairs(options.get("speakers"), "ROLE=NAME")
         self._report = report or self._warn
-        columns = Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN"))
+        self.columns = Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN"))
         format = format_named(name) if (name := options.get("format") or "") else None
         encoding = _encoding(options.get("encoding"))
-        context = Context(columns, encoding, options.get("sheet"), self._report)
+        lenient = bool(options.get("skip_bad_rows"))
+        context = Context(self.columns, encoding, options.get("sheet"), self._report, lenient)
         self._finder = Finder(context, format)
 
     def dialogues(
@@ -112,6 +115,7 @@ class Reader:
             for _, context, read in finder.parts(source, stack):
                 if not isinstance(table := read(), Table):
                     raise context.error("it is no table. Give one with an id and a summary column.")
+                table = with_paths(table, self.columns)
                 if not predicted:
                     table = without_predictions(table, self.predicted, context)
                 yield from summary_rows(table, context, note, need_ids)
@@ -202,13 +206,17 @@ class Reader:
             )
         for own in unjoined if whole else ():
             self._report(f"{self._options['summaries']}, id {own}: no dialogue has this id")
+        if whole:
+            self.columns.check_yield(name)
         roles.check(name)
         if self._skipped > SHOWN:
             log.warning("Skipped %d more. `dialsumm inspect` lists them.", self._skipped - SHOWN)
 
     def _read(self, part: Part, need_turns: bool = True) -> Iterator[SplitDialogue]:
         if isinstance(content := part.read(), Table):
-            table = without_predictions(content, self.predicted, part.context)
+            table = without_predictions(
+                with_paths(content, self.columns), self.predicted, part.context
+            )
             content = _dialogues_in(table, part.context, need_turns)
         return (SplitDialogue(dialogue, split or part.split) for dialogue, split in content)
 
@@ -244,10 +252,18 @@ class Reader:
 
 
 def _dialogues_in(table: Table, context: Context, need_turns: bool) -> Iterable[SplitDialogue]:
-    spoken = any(context.columns.candidates(field, table.names) for field in ("dialogue", "text"))
+    columns, mapped = context.columns, context.columns.maps_any(table.names)
+    table = finetuning.from_alpaca(table, columns)
+    spoken = any(columns.candidates(field, table.names) for field in ("dialogue", "text"))
     if need_turns or spoken or not table.names:
-        schema = next((schema for schema in SCHEMAS if schema.fits(table)), None)
-        return schema.from_rows(table.rows, context) if schema else from_table(table, context)
+        if schema := next((each for each in SCHEMAS if not mapped and each.fits(table)), None):
+            return schema.from_rows(table.rows, context)
+        dialogues = from_table(table, context)
+        return (
+            dialogues
+            if columns.is_mapped("dialogue")
+            else finetuning.from_chats(dialogues, context)
+        )
     found = defaultdict(list)
     for number, (_, own, summaries) in enumerate(summary_rows(table, context), 1):
         found[own or context.numbered(number)].append(summaries)

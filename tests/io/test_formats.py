@@ -267,8 +267,8 @@ def test_the_sheet_with_dialogues_is_found(tmp_path):
 def test_inspect_lists_skipped_rows_with_their_lines(cli, tmp_path):
     table = 'chat_id,speaker,text\n1,A,"a\nb"\n1,B,\n,B,c\n1,B,"d",e\n1,A,"Hi" she said\nTotal 5\n'
     (tmp_path / "a.csv").write_text(table)
-    assert str(read(tmp_path / "a.csv")[0]) == 'A: a\nb\nA: "Hi" she said'
-    printed = cli("inspect", tmp_path / "a.csv")
+    assert str(read(tmp_path / "a.csv", skip_bad_rows=True)[0]) == 'A: a\nb\nA: "Hi" she said'
+    printed = cli("inspect", tmp_path / "a.csv", "--skip-bad-rows")
     assert "skipped     4" in printed
     for reason in ('4: "text" is empty', '5: "chat_id" is empty', "6: the header has 3", "8: the"):
         assert f"a.csv, line {reason}" in printed
@@ -389,7 +389,8 @@ def test_input_past_a_limit_is_refused(tmp_path, monkeypatch):
 
 def test_a_cell_is_never_run(tmp_path):
     code = f"[['A', open({str(tmp_path / 'ran')!r}, 'w')]]"
-    read(save(tmp_path / "a.csv", [["dialogue"], [code]]))
+    with pytest.raises(UserError, match="a whole list"):
+        read(save(tmp_path / "a.csv", [["dialogue"], [code]]))
     assert not (tmp_path / "ran").exists()
 
 

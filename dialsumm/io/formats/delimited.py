@@ -22,10 +22,13 @@ def read(file: File, context: Context) -> Table:
     _, index, separator = _dialect(head, context.columns)
     records = islice(_records(file.lines(context.encoding), separator), index, None)
     _, header, _ = next(records, (0, [], ""))
-    ends_in_text = context.columns.candidates("text", header[-1:])
+    said = context.columns.candidates("text", header)
+    ends_in_text = len(header) == 1 or header[-1:] == said
+    needed = min(len(header), max([2, *(header.index(name) + 1 for name in said)]))
 
     def fitting() -> Iterator[tuple[str, list[str]]]:
         unquoted: list[str] = []  # the record before, if it has no cell in quotes
+        short: list[tuple[str, str]] = []  # a footer, unless a row follows
         for number, cells, line in records:
             if _breaks_a_cell(unquoted, cells, line, len(header)):
                 raise context.error(
@@ -37,14 +40,20 @@ def read(file: File, context: Context) -> Table:
                 unquoted = [] if line.startswith('"') or f'{separator}"' in line else cells
             if ends_in_text and len(cells) > len(header) and '"' not in line:  # typed by hand
                 cells = line.rstrip(f"{separator}\n").split(separator, len(header) - 1)
-            too_many = any(cell.strip() for cell in cells[len(header) :])
-            if too_many or (len(cells) == 1 < len(header) and cells[0].strip()):
-                counts = f"the header has {len(header)} cells, and it has {len(cells)}"
-                context.skip(f"line {number}", f"{counts}. Put text in double quotes")
-            else:
+            counts = f"the header has {len(header)} cells, and it has {len(cells)}"
+            misfit = f"line {number}", f"{counts}. Put text in double quotes"
+            if any(cell.strip() for cell in cells[len(header) :]):
+                context.misfit(*misfit)
+            elif len(cells) < needed and any(map(str.strip, cells)):
+                short.append(misfit)
+            elif any(cells):
+                while short:
+                    context.misfit(*short.pop(0))
                 yield f"line {number}", cells
+        for footer in short:
+            context.skip(*footer)
 
-    return Table(named_rows(header, fitting(), context))
+    return Table(named_rows(header, fitting(), context), is_grid=True)
 
 
 def _has_header(head: list[str], context: Context) -> bool:

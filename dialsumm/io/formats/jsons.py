@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
@@ -27,6 +28,9 @@ def rows(file: File, context: Context) -> Iterator[TableRow]:
     found = _values(file, context)
     head = list(islice(found, 2))
     for place, value in chain(head, found):
+        if isinstance(value, dict) and value.keys() >= {"participants", "messages"}:
+            with suppress(UnicodeError):  # Messenger and Instagram escape each byte of UTF-8
+                value = json.loads(json.dumps(value, ensure_ascii=False).encode("latin-1"))
         if len(head) == 1:
             value = speech.as_record(value, context.columns, context.name)
             records = list(_unwrapped(value, context.columns))
@@ -88,7 +92,8 @@ def _unwrapped(value: Any, columns: Columns) -> Iterator[Any]:
     if isinstance(value, list):
         yield from value
         return
-    if not isinstance(value, dict):
+    roots = [path for f, path in columns.given if f == "dialogue" or (f == "text" and "." in path)]
+    if not isinstance(value, dict) or any(path.partition(".")[0] in value for path in roots):
         yield value
         return
     lists = {name: items for name, items in value.items() if _objects(items)}

@@ -13,6 +13,7 @@ from dialsumm.io.context import Context, Read, SplitDialogue
 from dialsumm.io.formats import jsons
 from dialsumm.io.sources import File, on_disk
 from dialsumm.io.tables.cells import as_text
+from dialsumm.io.tables.columns import USUAL, key
 from dialsumm.io.tables.table import Table, TableRow
 from dialsumm.io.transcripts.turns import make_turn
 
@@ -21,12 +22,14 @@ Day = tuple[Context, list[TableRow]]
 DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.json")
 USERS_FILE = "users.json"
 
+_NOT_SLACKS = {"speaker", "summary"}.union(*USUAL["id"][:2])  # columns
 _NOTICE = re.compile(r"(?:channel|group)_\w+|bot_add|bot_remove|pinned_item|tombstone|message_\w+")
 _MARKUP = re.compile(r"<(?P<kind>[@#!]|(?=\w+:))(?P<target>[^<>|\s]+)(?:\|(?P<label>[^<>]*))?>")
 
 
 def fits(table: Table) -> bool:
-    return bool(table.sample) and all(cells.keys() >= {"ts", "type"} for _, cells in table.sample)
+    messages = [row.get("type") == "message" and "ts" in row for _, row in table.sample]
+    return set(messages) == {True} and _NOT_SLACKS.isdisjoint(map(key, table.names))
 
 
 def from_rows(rows: Iterable[TableRow], context: Context) -> Iterator[SplitDialogue]:
@@ -47,7 +50,8 @@ def channels(
         return _dialogues(list(map(day, days)), users)
 
     days = [file for file in files if DAY_FILE.fullmatch(file.path.name)]
-    if not fits(Table(row for file in days for row in day(file)[1])):
+    table = Table(row for file in days for row in day(file)[1])
+    if not fits(table) or context.columns.maps_any(table.names):
         return []
     lists = [file for file in files if file.path.name == USERS_FILE]
     if not lists and folder and (beside := folder.resolve().parent / USERS_FILE).is_file():

@@ -23,7 +23,7 @@ _DAMAGED = "it is not a whole .xlsx workbook ({}). Save it again."
 
 
 def read(file: File, context: Context) -> Table:
-    return Table(_rows(file, context))
+    return Table(_rows(file, context), is_grid=True)
 
 
 def _rows(file: File, context: Context) -> Iterator[TableRow]:

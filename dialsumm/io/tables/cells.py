@@ -10,7 +10,7 @@ from typing import Any
 
 from dialsumm.dialogue import AGENT, FINAL, USER, Turn
 from dialsumm.errors import UserError
-from dialsumm.io.tables.columns import Columns, key
+from dialsumm.io.tables.columns import NO_SPEAKER, Columns, key
 from dialsumm.io.transcripts.turns import make_turn, parse_turns
 from dialsumm.limits import is_too_deep
 from dialsumm.text import tidy
@@ -24,9 +24,14 @@ SIDES = {
 }
 _SHOWN = ("text", "content", "parts", "name", "displayname", "username", "role", "user", "id")
 _LITERAL = re.compile(r"""\s*\[\s*[{\[("'\]]""")
-_STRING = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\"""")
-_ARRAY = re.compile(rf"\s*\[(?:\s*(?:{_STRING.pattern}))++\s*\]\s*")  # NumPy prints no commas
+_STRING = r"""(?:'(?:[^'\\]|\\.)*+'?+|"(?:[^"\\]|\\.)*+"?+)"""
+_PRINTED = re.compile(rf"\s*(?:array\()?[\[{{][\s\[{{(]*+{_STRING}(?! \w)")  # unlike ["Hi" plays]
+_ITEM = re.compile(rf"""(?:{_STRING}|[\]}}])(\s*+(?=['"{{\[]))?""")  # NumPy prints no commas
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
+
+
+class BadRow(UserError):
+    """It does not fit, though the other rows may."""
 
 
 def as_text(value: Any) -> str:
@@ -54,7 +59,7 @@ def as_id(value: Any) -> str:
 def unpacked(value: Any) -> Any:
     """A list that a table holds as text, in JSON or as Python or NumPy prints it."""
     if isinstance(value, str) and _LITERAL.match(value):
-        text = f"[{','.join(_STRING.findall(value))}]" if _ARRAY.fullmatch(value) else value.strip()
+        text = _ITEM.sub(lambda item: item[0] if item[1] is None else f"{item[0]},", value.strip())
         for parse in (json.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 items = json.loads(json.dumps(parse(text)))
@@ -103,8 +108,8 @@ def turns_of(value: Any, columns: Columns, speakers: Any = None) -> tuple[Turn, 
     if isinstance(value, Mapping):
         value = _listed(value, columns)
     if not isinstance(value, list):
-        if not isinstance(value, str) and as_text(value):
-            raise UserError('a dialogue must be text, as in "Ann: hi", or a list of messages.')
+        if _PRINTED.match(value) if isinstance(value, str) else as_text(value):
+            raise BadRow('a dialogue must be text, as in "Ann: hi", or a whole list, as in JSON')
         return parse_turns(as_text(value))
     if all(isinstance(item, str | None) for item in value):
         if not isinstance(speakers, list) or len(speakers) != len(value):
@@ -113,8 +118,11 @@ def turns_of(value: Any, columns: Columns, speakers: Any = None) -> tuple[Turn, 
 
     names = list({name: 0 for item in value if isinstance(item, Mapping) for name in item})
     fields = [columns.find(field, names) for field in ("speaker", "role", "text")]
-    turns = (turn for item in value for turn in _message(item, fields, columns))
-    return tuple(turn for turn in turns if turn.text)
+    turns = [turn for item in value for turn in _message(item, fields, columns) if turn.text]
+    unnamed = len(turns) > 1 and not any(turn.speaker for turn in turns)
+    if unnamed and not columns.is_mapped("speaker") and columns.left_out(names):
+        raise columns.unclear(NO_SPEAKER, names, "speaker")
+    return tuple(turns)
 
 
 def _listed(value: Mapping[str, Any], columns: Columns) -> Any:
@@ -129,8 +137,8 @@ def _listed(value: Mapping[str, Any], columns: Columns) -> Any:
 
 def _message(item: Any, fields: Sequence[str | None], columns: Columns) -> Sequence[Turn]:
     if isinstance(item, list):
-        if len(item) != 2:
-            raise UserError("a message that is a list must hold a speaker and a text.")
+        if len(item) != 2 or isinstance(item[1], Mapping):
+            raise BadRow("a message that is a list must hold a speaker and a text")
         return [turn_of(item[0], "", item[1])]
     if not isinstance(item, Mapping):
         return parse_turns(as_text(item))

@@ -9,6 +9,7 @@ from dialsumm.errors import UserError, listed, suggestion
 from dialsumm.io.transcripts.turns import ROLES
 
 NONE = "none"  # mapped to a field, says that no column holds it
+NO_SPEAKER = f"no column names a speaker. If it is a monologue, map speaker={NONE}"
 
 
 def _joined(starts: str, ends: str) -> str:
@@ -78,8 +79,8 @@ _NO_ROLE = {"has", "is", "needs"}
 
 @lru_cache(maxsize=4096)
 def key(name: str) -> str:
-    """The same for `Ticket ID`, `ticket_id` and `ticketId`."""
-    return re.sub(r"[\W_]+", "", name).casefold() or name.strip()
+    """The same for `Ticket ID`, `ticket_id` and `ticketId`. A path's index keeps its sign."""
+    return re.sub(r"(?!(?<=\.)-\d)[\W_]", "", name).casefold() or name.strip()
 
 
 class Columns:
@@ -92,13 +93,14 @@ class Columns:
                     f"{suggestion(field, known)} The fields: {', '.join(known)}."
                 )
         self._mapped = {field: set(map(key, names)) for field, names in mapped.items()}
-        self._unmet = {key(name): name for names in mapped.values() for name in names}
-        self._unmet.pop(NONE, None)
+        self.given = [(f, name) for f in mapped for name in mapped[f] if key(name) != NONE]
         # The predictions' column is sought in their file alone: the references' may have its name.
-        self._predicted = self._mapped.get("prediction", set())
-        others = {name for f, names in self._mapped.items() if f != "prediction" for name in names}
-        self._unmet = {name: given for name, given in self._unmet.items() if name in others}
-        self._taken = set(self._unmet)
+        sought = [pair for pair in self.given if pair[0] != "prediction"]
+        self._taken = {key(name) for _, name in sought}
+        self._starts = self._taken | {key(path.partition(".")[0]) for _, path in sought}
+        # Those that have yielded nothing so far. Once found, each has the paths that lead on.
+        self.idle: dict[tuple[str, str], list[str] | None] = dict.fromkeys(sought)
+        self.unused: dict[str, None] = {}  # of the tables of dialogues read so far
         self._summaries = {
             name: role
             for field, names in self._mapped.items()
@@ -111,7 +113,11 @@ class Columns:
 
     def is_taken(self, name: str) -> bool:
         """Whether the user mapped this column."""
-        return key(name) in self._taken or key(name) in self._predicted
+        return key(name) in self._taken or key(name) in self._mapped.get("prediction", ())
+
+    def maps_any(self, names: Iterable[str]) -> bool:
+        """Whether the user mapped one of these, or a path into one. No detection overrules that."""
+        return not self._starts.isdisjoint(map(key, names))
 
     def candidates(self, field: str, names: Collection[str]) -> list[str]:
         """The names that have the best claim to hold a field."""
@@ -143,29 +149,37 @@ class Columns:
         known = key(name) in _ALL_USUAL or self.is_taken(name)
         return known or bool(self.summaries([name]))
 
-    def meet(self, names: Iterable[str]) -> None:
-        """Note a file's columns. A mapped one may be in the dialogues' file or the summaries'."""
-        for name in names:
-            self._unmet.pop(key(name), None)
+    def left_out(self, names: Collection[str], fields: Iterable[str] = USUAL) -> list[str]:
+        """The columns that hold none of these fields and no summary, and start no path."""
+        used = [name for field in fields for name in self.candidates(field, names)]
+        used += self.summaries(names)
+        return [name for name in names if name not in used and not self.maps_any([name])]
 
-    def check_all_met(self, names: Collection[str]) -> None:
-        self.meet(names)
-        for name in self._unmet.values():
+    def check_found(self, names: Collection[str]) -> None:
+        """A mapped column may be in the summaries' file, which is read first."""
+        for name in (name for (_, name), paths in self.idle.items() if paths is None):
             raise UserError(
-                f"there is no column {name}.{suggestion(name, names)} {_listing(names)}"
+                f"there is no column {name}.{suggestion(name, names)} {self._listing(names)}"
             )
 
-    @staticmethod
-    def unclear(problem: str, names: Collection[str], *fields: str) -> UserError:
+    def check_yield(self, source: object) -> None:
+        """After the last row."""
+        for (field, name), paths in self.idle.items():
+            others = listed([*(paths or ()), *self.unused], 40)
+            advice = f"Map another column: {others}" if others else "Leave it out"
+            raise UserError(f"{source}: {field}={name} yields nothing. {advice}.")
+
+    def unclear(self, problem: str, names: Collection[str], *fields: str) -> UserError:
         mapping = ",".join(f"{field}=COLUMN" for field in fields)
         return UserError(
-            f"{problem}. {_listing(names)} Map them with --columns {mapping} "
+            f"{problem}. {self._listing(names)} Map them with --columns {mapping} "
             "(data.columns in a recipe)."
         )
 
-
-def _listing(names: Collection[str]) -> str:
-    return f"The columns found: {listed([name[:40] for name in names], 40) or NONE}."
+    def _listing(self, names: Collection[str]) -> str:
+        unused = self.left_out(names := [name[:80] for name in names])
+        some = f" Unused: {listed(unused, 40)}." if 0 < len(unused) < len(names) else ""
+        return f"The columns found: {listed(names, 40) or NONE}.{some}"
 
 
 @lru_cache(maxsize=4096)

@@ -20,21 +20,21 @@ from dialsumm.text import tidy
 log = logging.getLogger(__name__)
 
 _ROW_IDS = {"id", "uid", "uuid", "key", "编号"}  # may number the turns, not the conversations
+_REPLY = re.compile(r"(?:reply|response)to|^parent")
 _LIKE_AN_ID = re.compile(r"[^\s.:/]*\d[^\s.:/]*")
 
 
 def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDialogue]:
     """Conversations may be interleaved. They come in the order of their first rows."""
     columns, names = context.columns, list({name: 0 for row in rows for name in row.cells})
-    try:
+    with context.locating():
         text = columns.find("text", names) or columns.find("dialogue", names) or ""
         others = [name for name in names if name != text]
         speaker, role, split = (columns.find(f, others) or "" for f in ("speaker", "role", "split"))
         name = _conversation_column(rows, names, text, speaker or role, columns)
-        order = Order(rows, others, columns)
-    except UserError as error:
-        raise context.error(error) from error
+        order = Order([row.cells for row in rows], others, columns)
 
+    columns.unused |= dict.fromkeys(columns.left_out(others))
     roles, unordered = columns.summaries(others), 0
     for own, group in _conversations(rows, name, context).items():
         check_length(f"{context.origin}: conversation {own}", turns=len(group))
@@ -43,15 +43,13 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
             given = {name: row.cells.get(name) for name in roles}
             summaries.append(summaries_of(given, roles) if any(given.values()) else {})
             if tidy(as_text(row.cells.get(text))):
-                spoken.append(row)
+                spoken.append(row.cells)
             elif not summaries[-1]:
                 context.skip(row.place, f'"{text}" is empty')
-        try:
+        with context.locating(group[0].place):
             ordered = order.sort(spoken)
-        except UserError as error:
-            raise context.error(error, group[0].place) from error
         unordered += ordered is None
-        said = [row.cells for row in ordered or spoken]
+        said = ordered or spoken
         if speaker or role:
             turns = tuple(turn_of(each.get(speaker), each.get(role), each[text]) for each in said)
         else:
@@ -59,7 +57,7 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
         label = split_named(as_text(group[0].cells.get(split)))
         yield SplitDialogue(Dialogue(own, turns, merged(summaries)), label)
     if unordered:
-        message = "%s: %d conversations keep their rows' order, as some %s cannot be read."
+        message = "%s: %d conversations' order is in doubt, and kept. To sort them, map order=%s."
         log.warning(message, context.origin, unordered, order.column)
 
 
@@ -88,11 +86,12 @@ def _conversation_column(
     if name and any(len(set(values(each)) - {""}) > 1 for each in columns.summaries(others)):
         return name  # each row has its own summary
     unknown = [name for name in rows[0].cells if not columns.knows(name)]
+    force = f"If the file is one conversation, map id={NONE}"
+    for link in (n for n in unknown if _REPLY.search(key(n)) and len(set(values(n))) > 2):
+        problem = f"following chains of replies, as in {link}, is not supported"
+        raise UserError(f"{problem}. Add a column conversation_id. {force}.")
     if suspects := list(filter(could_be_ids, unknown)):
-        problem = (
-            f"{' or '.join(suspects)} may tell conversations apart. "
-            f"If the file is one conversation, map id={NONE}"
-        )
+        problem = f"{' or '.join(suspects)} may tell conversations apart. {force}"
         raise columns.unclear(problem, names, "id")
     return None
 
@@ -110,5 +109,5 @@ def _conversations(
         if last := own or (last if merged_cells else ""):
             groups[last].append(row)
         else:
-            context.skip(row.place, f'"{name}" is empty')
+            context.misfit(row.place, f'"{name}" is empty')
     return groups

@@ -81,7 +81,7 @@ class PredictedColumns(NamedTuple):
 
     def is_from(self, origin: str, header: Sequence[str]) -> bool:
         """The same file or, as after a pipe, a table laid out alike that names its references."""
-        alike = header == self.header and any(map(_is_gold, set(header) - set(self.names)))
+        alike = header == self.header and any(map(is_gold, set(header) - set(self.names)))
         return alike or Path(origin).resolve() == Path(self.origin).resolve()
 
 
@@ -97,7 +97,7 @@ def without_predictions(
         return table
     kept = {name: name for name in header if name not in own}
     if not context.columns.summaries(kept):
-        gold = list(filter(_is_gold, kept))
+        gold = list(filter(is_gold, kept))
         if len(gold) != 1:
             problem = (
                 f"{own[0]} holds the predictions, and is not scored against itself. Give the "
@@ -112,7 +112,7 @@ def without_predictions(
 
 
 def _could_be_predicted(name: str, table: Table, columns: Columns) -> bool:
-    if _is_gold(name) or _INPUT.fullmatch(key(name)) or key(name) in _OTHER_FIELDS:
+    if is_gold(name) or _INPUT.fullmatch(key(name)) or key(name) in _OTHER_FIELDS:
         return False
     if columns.summaries([name]):
         return True
@@ -125,7 +125,7 @@ def _could_be_predicted(name: str, table: Table, columns: Columns) -> bool:
     return nested or not any(cells) or not (numbers or labels)
 
 
-def _is_gold(name: str) -> bool:
+def is_gold(name: str) -> bool:
     return bool(_GOLD.fullmatch(key(name)))
 
 

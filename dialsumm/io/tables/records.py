@@ -1,29 +1,26 @@
 """Rows, of a table or of JSON, as dialogues. A row is a dialogue, or one turn."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError
 from dialsumm.io.context import Context, SplitDialogue
 from dialsumm.io.holdout import split_named
-from dialsumm.io.tables.cells import as_id, as_text, summaries_of, turns_of, unpacked
-from dialsumm.io.tables.columns import Columns, key
+from dialsumm.io.tables.cells import BadRow, as_id, as_text, summaries_of, turns_of, unpacked
+from dialsumm.io.tables.columns import NO_SPEAKER, Columns, key
 from dialsumm.io.tables.grouping import group_turns
 from dialsumm.io.tables.ordering import oldest_first
-from dialsumm.io.tables.table import Table, TableRow
+from dialsumm.io.tables.paths import outline
+from dialsumm.io.tables.table import Table
 from dialsumm.io.transcripts.turns import parse_turns
 
 
 def from_table(table: Table, context: Context) -> Iterator[SplitDialogue]:
     if not table.sample:
         return iter(())
-    try:
-        context.columns.meet(_inner_names(table.sample))
-        context.columns.check_all_met(table.names)
+    with context.locating():
         dialogue = _dialogue_column(table, context.columns)
-    except UserError as error:
-        raise context.error(error) from error
     if dialogue is None:
         return group_turns(list(table.rows), context)
     return _a_dialogue_a_row(table, dialogue, context)
@@ -35,47 +32,59 @@ def id_column(names: Sequence[str], columns: Columns) -> str | None:
     return next(iter(own or columns.candidates("id", names)), None)
 
 
-def _inner_names(sample: Sequence[TableRow]) -> Iterator[str]:
-    """The keys of the messages in the rows."""
-    for value in (unpacked(value) for row in sample for value in row.cells.values()):
-        for item in value if isinstance(value, list) else [value]:
-            yield from item if isinstance(item, dict) else ()
-
-
 def _dialogue_column(table: Table, columns: Columns) -> str | None:
     """The column that holds whole dialogues, or nothing if each row is a turn."""
     names, values = table.names, table.sampled
-    if columns.is_mapped("dialogue"):
+    columns.check_found(nested := dict.fromkeys([*names, *outline(table.sample[0].cells)]))
+    whole = columns.candidates("dialogue", names)
+    if whole and columns.is_mapped("dialogue"):
         return columns.find("dialogue", names)
-    whole, texts = columns.candidates("dialogue", names), columns.candidates("text", names)
+    texts = columns.candidates("text", names)
     spoken = columns.candidates("speaker", names) or columns.candidates("role", names)
+    lists = any(isinstance(unpacked(value), list) for name in whole for value in values(name))
+    given = not lists and any(map(columns.is_taken, texts + spoken))  # the user says so of turns
     # A column called "conversation" or "chat" may hold only an id, and "dialogue" a turn's text.
-    if whole and not (spoken or texts):
-        return columns.find("dialogue", names)
-    if holding := [name for name in whole if are_dialogues(values(name))]:
-        return columns.find("dialogue", holding)
-    if spoken and whole and not texts and key(spoken[0]) not in ("speaker", "character"):
-        people = list(map(as_text, values(spoken[0])))
-        if len(set(people)) == len(people):  # such as each meeting's name
-            return columns.find("dialogue", names)
-    if spoken and (texts or whole):
-        by_the_way = len(texts) == 1 and not columns.is_mapped("speaker")  # as a ticket's author
-        return texts[0] if by_the_way and are_dialogues(values(texts[0]), speakers=2) else None
-    if text := columns.find("text", names):
-        name = id_column(names, columns)
-        ids = [as_id(value) for value in values(name)] if name else []
-        marked = are_dialogues(values(text))
-        if marked and len(set(ids)) < len(ids) and not are_dialogues(values(text), speakers=2):
-            return None
-        if marked or len(names) == 1 or (len(set(ids)) == len(ids) and columns.summaries(names)):
-            return text
-        problem = f"no column names a speaker. If each row is a dialogue, map dialogue={text}"
-        raise columns.unclear(problem, names, "id", "speaker")
-    if not spoken and columns.summaries(names) and all(map(columns.knows, names)):
+    holding = [name for name in whole if not given and are_dialogues(values(name))]
+    text = columns.find("dialogue", holding) or columns.find("text", names)
+    if not (text := text or columns.find("dialogue", names)):
+        raise _no_dialogues(nested, columns)
+    if spoken and not holding:  # a ticket has an author, and each meeting a name of its own
+        ticket = are_dialogues(values(text), speakers=2)
+        named = not texts and key(spoken[0]) not in ("speaker", "character")
+        whole_rows = ticket or (named and not _repeat(values(spoken[0])))
+        return text if whole_rows and not columns.is_taken(spoken[0]) else None
+
+    name = id_column([name for name in names if name != text], columns)
+    repeated = name is not None and _repeat(values(name))
+    if (repeated or given or (table.is_grid and len(names) == 1)) and _are_turns(values(text)):
+        return None
+    summed_up = columns.summaries(names) and not repeated
+    if text in whole or len(names) == 1 or summed_up or are_dialogues(values(text)):
+        return text
+    if columns.is_mapped("speaker"):
+        return None
+    problem = f"{NO_SPEAKER}. If each row is a dialogue, map dialogue={text}"
+    raise columns.unclear(problem, names, "speaker")
+
+
+def _repeat(values: Sequence[Any]) -> bool:
+    return len(set(map(as_id, values))) < len(values)
+
+
+def _no_dialogues(names: Collection[str], columns: Columns) -> UserError:
+    if "results.speaker_labels" in names and "results.audio_segments" not in names:
+        return UserError("Amazon Transcribe's JSON without audio_segments is not supported.")
+    problem = "no column holds dialogues. If each row is a turn, map id, speaker and text"
+    if columns.summaries(names) and not columns.left_out(names, ["id", "role", "split"]):
         problem = "it has no dialogues. A file of summaries alone goes after --summaries"
-    else:
-        problem = "no column holds dialogues. If each row is a turn, map id, speaker and text"
-    raise columns.unclear(problem, names, "dialogue")
+    return columns.unclear(problem, names, "dialogue")
+
+
+def _are_turns(values: Sequence[Any]) -> bool:
+    """Whether each is what one speaker says, and several speak."""
+    texts = [value for value in map(unpacked, values) if isinstance(value, str)]
+    several = any(are_dialogues([text], 2) for text in texts)
+    return not several and are_dialogues(texts) and are_dialogues(["\n".join(texts)], 2)
 
 
 def are_dialogues(values: Iterable[Any], speakers: int = 1) -> bool:
@@ -96,16 +105,14 @@ def _a_dialogue_a_row(table: Table, dialogue: str, context: Context) -> Iterator
     as_file = len(table.sample) == 1 and context.among_others
     name, split = id_column(others, columns), columns.find("split", others)
     speakers = next(iter(columns.candidates("speaker", others)), None)
+    columns.unused |= dict.fromkeys(columns.left_out(others, ["id", "split"]))
     for number, (place, cells) in enumerate(table.rows, 1):
-        if dialogue not in cells:
-            context.skip(place, f'it has no "{dialogue}"')
-            continue
-        try:
-            said = oldest_first(unpacked(cells[dialogue]), columns)
-            turns = turns_of(said, columns, cells.get(speakers or ""))
-        except UserError as error:
-            raise context.error(error, place) from error
         default = context.name if as_file else context.numbered(number)
         own = as_id(cells.get(name)) if name else ""
-        made = Dialogue(own or default, turns, summaries_of(cells, columns.summaries(cells)))
-        yield SplitDialogue(made, split_named(as_text(cells.get(split))) if split else None)
+        with context.locating(place):
+            if dialogue not in cells:
+                raise BadRow(f'it has no "{dialogue}"')
+            said = oldest_first(unpacked(cells[dialogue]), columns)
+            turns = turns_of(said, columns, cells.get(speakers or ""))
+            made = Dialogue(own or default, turns, summaries_of(cells, columns.summaries(cells)))
+            yield SplitDialogue(made, split_named(as_text(cells.get(split))) if split else None)

@@ -38,7 +38,6 @@ def summary_rows(
     columns, names = context.columns, table.names
     if not table.sample:
         raise context.error("it is empty. Give a file with summaries.")
-    columns.meet(names)
     name = _id_column(table, columns)
     role = next((name for name in names if key(name) == "role"), None)
     chosen: dict[str, str] | None = None  # else each row's own columns of summaries

@@ -17,8 +17,8 @@ class TableRow(NamedTuple):
 class Table:
     """`sample` has the first rows, and `names` their columns. All `rows` can be read once."""
 
-    def __init__(self, rows: Iterable[TableRow]) -> None:
-        rest = iter(rows)
+    def __init__(self, rows: Iterable[TableRow], is_grid: bool = False) -> None:
+        rest, self.is_grid = iter(rows), is_grid  # a spreadsheet's, not JSON's
         sample = list(islice(rest, SAMPLE_ROWS))
         spellings = {key(name): name for row in sample for name in row.cells}
         self.names = list(spellings.values())

@@ -1,0 +1,109 @@
+"""Nested JSON: a dotted path that the user maps, such as `from.name`, becomes a column."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from dialsumm.io.tables.cells import as_text, summaries_of, unpacked
+from dialsumm.io.tables.columns import Columns, key, summary_role
+from dialsumm.io.tables.table import Table, TableRow
+
+Record = Mapping[str, Any]
+
+_INDEX = re.compile(r"-?\d{1,9}")
+_OF_A_TURN = ("speaker", "role", "text", "order", "time")
+
+
+def with_paths(table: Table, columns: Columns) -> Table:
+    """On the way, each mapped column that yields something is struck off `columns.idle`."""
+    if not columns.given:
+        return table
+    rows = (TableRow(row.place, each) for row in table.rows for each in _rows(row.cells, columns))
+    return Table(rows, table.is_grid)
+
+
+def outline(value: Any, path: str = "") -> Iterator[str]:
+    """The path of everything in a value. A list's first item stands for all."""
+    if isinstance(value, list) and value:
+        yield from outline(value[0], path)
+    for name, item in value.items() if isinstance(value, Mapping) else ():
+        yield f"{path}{name}"
+        yield from outline(item, f"{path}{name}.")
+
+
+def _rows(record: Record, columns: Columns, within: str = "") -> Iterator[Record]:
+    """A list on the way to `dialogue` holds dialogues, and one on the way to `text` messages."""
+    cells = _reached(record, columns, within)
+    if head := _list_on_the_way(record, "dialogue", columns, within):
+        inner = f"{within}{head}."
+        shared = {n: v for n, v in cells.items() if columns.is_taken(n) and not n.startswith(inner)}
+        for item in unpacked(_at(record, head.split("."))):
+            yield from _rows(shared | item, columns, inner)
+        return
+    said = columns.candidates("dialogue", cells) or columns.candidates("text", cells)
+    head = _list_on_the_way(record, "text", columns, within)
+    if head and not columns.is_mapped("dialogue"):
+        said, cells["dialogue"] = ["dialogue"], _at(record, head.split("."))
+    for name in said:
+        path, value = f"{within}{head or name.removeprefix(within)}.", unpacked(cells[name])
+        if isinstance(value, list):
+            cells[name] = [_reached(each, columns, path, is_turn=True) for each in value]
+        else:
+            cells[name] = _reached(value, columns, path, is_turn=True)
+    yield cells
+
+
+def _reached(record: Any, columns: Columns, within: str, is_turn: bool = False) -> Any:
+    """A path starts in the record, or in those that it lies `within`."""
+    if not isinstance(record, Mapping):
+        return record
+    cells = dict(record)
+    for field, path in (pair for pair in columns.given if pair[0] in _OF_A_TURN or not is_turn):
+        with suppress(LookupError):
+            if own := [name for name in record if key(name) == key(path)]:
+                value = record[own[0]]
+            else:
+                value = cells[path] = _at(record, path.removeprefix(within).split("."))
+            if (field, path) in columns.idle and _yields(field, value):
+                del columns.idle[field, path]
+            elif (field, path) in columns.idle:
+                columns.idle[field, path] = columns.idle[field, path] or [
+                    *outline(value, f"{path}.")
+                ]
+    return cells
+
+
+def _at(value: Any, steps: Sequence[str]) -> Any:
+    """A number picks an item of a list. Any other step is taken in each item that has it."""
+    if not steps:
+        return value
+    found, value = [], unpacked(value)
+    if isinstance(value, Mapping):
+        return _at({key(name): item for name, item in value.items()}[key(steps[0])], steps[1:])
+    if isinstance(value, list) and _INDEX.fullmatch(steps[0]):
+        return _at(value[int(steps[0])], steps[1:])
+    for item in value if isinstance(value, list) else ():
+        with suppress(LookupError):
+            found.append(_at(item, steps))
+    if not found:
+        raise LookupError(steps[0])
+    return found
+
+
+def _list_on_the_way(record: Record, field: str, columns: Columns, within: str) -> str:
+    """The path of the first list of objects that a field's path goes through."""
+    for steps in (path.removeprefix(within).split(".") for f, path in columns.given if f == field):
+        with suppress(LookupError):
+            for end in range(1, len(steps)):
+                items = unpacked(_at(record, steps[:end]))
+                objects = isinstance(items, list) and {type(each) for each in items} == {dict}
+                if objects and not _INDEX.fullmatch(steps[end]):
+                    return ".".join(steps[:end])
+    return ""
+
+
+def _yields(field: str, value: Any) -> bool:
+    if role := summary_role(field):
+        return bool(summaries_of({field: value}, {field: role}))
+    return bool(as_text(value).strip() or (field == "dialogue" and value))
