@@ -130,7 +130,7 @@ def test_a_whatsapp_message_of_two_lines_is_one_turn(tmp_path, start):
 def test_a_whatsapp_export_may_have_a_title(tmp_path, caplog, title):
     (tmp_path / "a.txt").write_text(title + ANDROID, "utf-8")
     assert turns(tmp_path / "a.txt") == SAID
-    assert "line 1: it comes before the first message" in caplog.text
+    assert f'line 1: nobody says "{title[:8]}' in caplog.text
 
 
 def test_a_message_pasted_into_a_transcript_makes_it_no_whatsapp_export(tmp_path):

@@ -23,10 +23,11 @@ FORMATS = Registry[Format](
         "csv": "dialsumm.io.formats.delimited:CSV",
         "xlsx": "dialsumm.io.formats.workbook:XLSX",
         "parquet": "dialsumm.io.formats.parquet:PARQUET",
-        "text": "dialsumm.io.formats.plain:TEXT",
         "vtt": "dialsumm.io.formats.subtitles:VTT",
         "srt": "dialsumm.io.formats.subtitles:SRT",
         "whatsapp": "dialsumm.io.formats.whatsapp:WHATSAPP",
+        "transcript": "dialsumm.io.formats.plain:TEXT",
+        "text": "dialsumm.io.formats.plain:FORCED_TEXT",
         "mc": "dialsumm.io.formats.mc:MC",
     }
 )

@@ -1,14 +1,21 @@
 """Text that is one dialogue: in a fixed layout, or else in free text."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 from dialsumm.dialogue import Dialogue, Turn
 from dialsumm.io.context import Content, Context, SplitDialogue
 from dialsumm.io.formats import Format
 from dialsumm.io.sources import File
-from dialsumm.io.transcripts.turns import parse_turns
+from dialsumm.io.transcripts.layouts import Layout, find_layout
+from dialsumm.io.transcripts.turns import free_turns, tidy_lines, turns_by
 from dialsumm.limits import MAX_LINES, check_length
+
+_UNKNOWN = (
+    'the layout of "{}" is not supported. Write each turn as "Ann: hi". '
+    "To take such lines of a text file for speech, give --format text."
+)
 
 
 def one_dialogue(
@@ -25,4 +32,30 @@ def one_dialogue(
     return read
 
 
-TEXT = Format(one_dialogue(lambda text, _: parse_turns(text)), (".txt", ".md", ".log"))
+def transcript_turns(text: str, context: Context, forced: bool = False) -> Iterable[Turn]:
+    """Free text is refused where it shows a layout that is not known, unless it is `forced`."""
+
+    def refusal(index: int) -> Exception:
+        number, line = [each for each in enumerate(text.splitlines(), 1) if each[1].strip()][index]
+        return context.error(_UNKNOWN.format(line[:60]), f"line {number}")
+
+    if layout := find_layout(text := tidy_lines(text)):
+        return spoken(layout, text, context)
+    return free_turns(text, None if forced else refusal)
+
+
+def spoken(layout: Layout, text: str, context: Context) -> Iterator[Turn]:
+    """What nobody said is reported."""
+    for line, turn in turns_by(layout, text):
+        if turn.speaker:
+            yield turn
+        else:
+            context.skip(f"line {line}", f'nobody says "{turn.text.splitlines()[0][:40]}"')
+
+
+TEXT = Format(
+    one_dialogue(transcript_turns),
+    (".txt", ".md", ".log"),
+    lambda head, _: any(map(find_layout, head[:1])),  # `["Ann"] 10:30:05` is no JSON
+)
+FORCED_TEXT = Format(one_dialogue(partial(transcript_turns, forced=True)))

@@ -1,4 +1,4 @@
-"""The ways in which a transcript marks who speaks."""
+"""The ways in which free text marks who speaks, and what is taken for a name there."""
 
 import re
 from collections import Counter
@@ -18,7 +18,7 @@ Marks = list[Mark | None]  # one for each line
 
 TITLE_LINES = 5  # may stand above a transcript's first turn
 
-# Labels that people type inside a message.
+# Labels that people type inside a message. One that recurs is a speaker all the same.
 FIELDS = {
     *("note", "ps", "p.s.", "btw", "fyi", "edit", "update", "re", "subject", "error", "link"),
     *("warning", "important", "tip", "step", "option", "example", "reason", "status", "order"),
@@ -31,15 +31,15 @@ _NO_NAME = (
     r"|silence|pause|(?:mon|tues|wednes|thurs|fri|satur|sun|yester|to)day|tomorrow|at|by|until"
 )
 
-_DATE = (
+DATE = (
     r"(?:\d{1,4}[-/.年]\d\d?[-/.月]\d{1,4}日?|[A-Z][a-z]{2,8}\ \d\d?(?:,\ \d{4})?|Today|Yesterday)"
 )
-_CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z|[-+]\d\d:\d\d)?"
-_TIME = rf"(?:{_DATE}(?:,?\s(?:at\s)?|T))?{_CLOCK}(?:\s?(?:-->|[-–])\s?{_CLOCK})?"
+CLOCK = r"\d{1,3}:\d\d?(?::\d\d?)?(?:[.,]\d{1,6})?(?:\s?[AaPp]\.?[Mm]\b\.?|Z|[-+]\d\d:\d\d)?"
+_TIME = rf"(?:{DATE}(?:,?\s(?:at\s)?|T))?{CLOCK}(?:\s?(?:-->|[-–])\s?{CLOCK})?"
 _BRACKETED = rf"[\[(（]{_TIME}[\])）]"
-_STAMP = rf"(?:{_BRACKETED}\s*+|{_TIME}\s++)(?:[-–—|]\s++)?"
+STAMP = rf"(?:{_BRACKETED}\s*+|(?>{_TIME})\s++)(?:[-–—|]\s++)?"
 _BULLET = r"(?:[-–—•*]|>>?|\d{1,4}[.)])\s++"
-_NAME = r"""(?P<label>[^\s:：!?;"，。！？；][^:：!?;"，。！？；]{0,39}?)"""
+_NAME = r"""(?P<label>(?=\S)[^:：!?;"，。！？；]{1,40}?)"""
 _COLON = r"""(?: ： | \s++:(?=\s|$)          # a space before and none after makes a smiley
     | (?<!\s):(?!//|\\)(?!(?<=\d:)\d[\d:]) )    # neither a link, a path nor a time
 """
@@ -53,25 +53,29 @@ def _with_colon(before: str, after: str) -> str:
 
 
 # `Ann: hi`, `**Ann:** hi`, `[10:30] Ann: hi`, `Ann (10:30): hi`
-_USUAL = _with_colon(rf"(?:{_BRACKETED}\s*+(?:[-–—|]\s++)?)?+", rf"\s?{_BRACKETED}")
+_USUAL = _with_colon(rf"(?P<stamp>{_BRACKETED}\s*+(?:[-–—|]\s++)?)?+", rf"\s?{_BRACKETED}")
 # A message's own lines can look like these, so a transcript must use one of them throughout.
 _OTHERS = [
-    rf"{_TIME}\s++From\s++{_NAME}(?:\s++[Tt]o\s[^:]{{1,80}}?)?\s?:",  # Zoom's chat
-    _with_colon(rf"(?:{_BULLET})?+(?:{_STAMP})?+", rf"\s?{_BRACKETED}|\s{_TIME}"),  # `- Ann: hi`
-    rf"(?:{_STAMP})?<[@+]?(?P<label>[^<>:/=]{{1,40}})>:?(?=\s++\S)",  # `<Ann> hi`
-    rf"(?:{_STAMP})?[\[【](?P<label>[^\[\]【】:]{{1,40}})[\]】][:：]?(?=.)",  # `[Ann] hi`
-    rf"(?:{_STAMP})?\*\*{_NAME}\*\*(?:\s[-–—]\s)?",  # `**Ann** hi`
+    _with_colon(rf"(?:{_BULLET})?+(?P<stamp>{STAMP})?+", rf"\s?{_BRACKETED}|\s{_TIME}"),  # `- A:`
+    rf"(?:{STAMP})?<[@+]?(?P<label>[^<>:/=]{{1,40}})>:?(?=\s++\S)",  # `<Ann> hi`
+    rf"(?:{STAMP})?[\[【](?P<label>[^\[\]【】:]{{1,40}})[\]】][:：]?(?=.)",  # `[Ann] hi`
+    rf"(?:{STAMP})?\*\*{_NAME}\*\*(?:\s[-–—]\s)?",  # `**Ann** hi`
 ]
 # Seen once, these are only a sentence or a title.
 _FAINT = [
-    rf"(?:{_STAMP})?+{_NAME}(?:\s[-–—]\s|\t|(?<=\w)>\s)",  # `Ann - hi`, `Ann> hi`
+    rf"(?:{STAMP})?+{_NAME}(?:\s[-–—]\s|\t|(?<=\w)>\s)",  # `Ann - hi`, `Ann> hi`
     r"(?P<label>[A-Z][A-Z\d\ .'-]{0,28}[A-Z\d])$",  # `ANN` above the text, as in a script
 ]
 _HEADINGS = (  # `Ann  0:03`, `[Ann] 10:30:05`, `Ann (10:30)`, `[10:30] Ann`
     rf"(?:\[|\*\*)?{_NAME}(?:\]|\*\*)?(?:,|\s[-–—|])?\s++(?:{_BRACKETED}|{_TIME})$",
-    rf"{_STAMP}{_NAME}(?<![.,])$",
+    rf"{STAMP}{_NAME}(?<![.,])$",
 )
 _CHINESE_PHRASE = f"[{CHINESE}]{{5}}"
+_NOT_A_LABEL = r"\d[-/.]\d\d?[-/.]\d|,\ 20\d\d$|[={}]|\[\d*\]$"  # a date, or a program's syntax
+# Lines with times or dates, with a program's syntax, and with columns.
+_LAID_OUT = rf"""(?!\d\d:\d\d:\d\d$)(?:.{{0,60}}?(?:\s\s|\t|[\[(]))?{_TIME} | \[?\d+[-/.]\w+[-/.]\d
+    | [\w.\[\]\ ]{{1,30}}= | [{{}}] | .*[{{}}]$ | <[?!/] | <.*(?:</\w+|/)>$
+    | .{{0,40}}(?:\||\t\S+\t|\d\.\d+\s\d+\.\d)"""
 
 
 def find_marks(lines: Sequence[str]) -> Marks:
@@ -92,24 +96,36 @@ def find_marks(lines: Sequence[str]) -> Marks:
     return best
 
 
+def count_marks(text: str) -> int:
+    return len(_speakers(_marked(_USUAL, text.split("\n"))))
+
+
+def misfits(lines: Sequence[str], marks: Marks) -> list[int]:
+    """The lines with a layout that no mark explains, if they are too many to be pasted in."""
+    unmarked = {n: line for n, line in enumerate(lines) if not marks[n]}
+    alone = Counter(line for line in unmarked.values() if line.istitle() and line[-1].isalnum())
+    odd = [n for n, line in unmarked.items() if alone[line] > 1 or compiled(_LAID_OUT).match(line)]
+    return odd if len(odd) >= max(2, len(_speakers(marks)), len(lines) / 4) else []
+
+
 def kind(label: str) -> str:
     """`Customer 2` is a customer, and `Step 1` a step."""
     return label.lower().rstrip("0123456789 #_")
 
 
 @cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use: together they take longer to compile than a command takes to start."""
-    return re.compile(pattern, re.VERBOSE)
+def compiled(pattern: str) -> re.Pattern[str]:
+    r"""On first use, as together they outlast a command's start. `\s` stays within a line."""
+    return re.compile(pattern.replace(r"\s", r"[^\S\n]"), re.VERBOSE | re.MULTILINE)
 
 
 def _marked(pattern: str, lines: Sequence[str], strict: bool = False) -> Marks:
-    return _believable(list(map(_compiled(pattern).match, lines)), strict)
+    return _believable(list(map(compiled(pattern).match, lines)), strict)
 
 
 def _headed(lines: Sequence[str]) -> Marks:
     """A name and a time above the text: on one line, or on two in either order."""
-    before, after, name, time = map(_compiled, (*_HEADINGS, f"{_NAME}(?<![.,])$", _TIME))
+    before, after, name, time = map(compiled, (*_HEADINGS, f"{_NAME}(?<![.,])$", _TIME))
     matches = [before.match(line) or after.match(line) for line in lines]
     times = {}  # the line of a name's time
     for number, line in enumerate(lines):
@@ -131,7 +147,7 @@ def _believable(matches: Sequence[re.Match[str] | None], strict: bool) -> Marks:
     counts = Counter(match["label"] for match in matches if match)
     return [
         Mark(_bare(match["label"]), match.string[match.end() :].lstrip())
-        if match and _is_speaker(match["label"], counts[match["label"]], not number, strict)
+        if match and _is_speaker(match, counts[match["label"]] > 1, not number, strict)
         else None
         for number, match in enumerate(matches)
     ]
@@ -141,17 +157,21 @@ def _bare(label: str) -> str:
     return (label[1:-1] if label[0] + label[-1] in ("[]", "<>", "【】", "**") else label).strip()
 
 
-def _is_speaker(label: str, count: int, first: bool, strict: bool) -> bool:
-    """A label that reads as a name; one that reads as a phrase must open or recur."""
-    words = label.split()
-    if kind(label) in FIELDS or len(words) > 5 or not any(map(str.isalnum, label)):
+def _is_speaker(match: re.Match[str], recurs: bool, first: bool, strict: bool) -> bool:
+    """A label that recurs, follows a time or reads as a name. A short phrase may also open."""
+    label, words = match["label"], match["label"].split()
+    if not any(map(str.isalnum, label)) or compiled(_NOT_A_LABEL).search(label):
         return False
-    if strict and (_compiled(_NO_NAME).fullmatch(label) or not any(map(str.isalpha, label))):
+    if strict and (compiled(_NO_NAME).fullmatch(label) or not any(map(str.isalpha, label))):
         return False
-    if count > 1 or (first and len(words) < 3):
+    if recurs or match.groupdict().get("stamp"):
+        return True
+    if kind(label) in FIELDS or len(words) > 5:
+        return False
+    if first and len(words) < 3:
         return True
     if len(words) == 1:
-        return not _compiled(_CHINESE_PHRASE).search(label)
+        return not compiled(_CHINESE_PHRASE).search(label)
     return not (words[0][0].islower() or words[-1][0].islower())
 
 
