@@ -141,10 +141,10 @@ def examples_of(
             has_role = [True] * len(data)
         if not (having := list(compress(data, has_role))):
             known = sorted({name for dialogue in data for name in dialogue.summaries})
-            raise UserError(
-                f"{path} has no {role} summaries.{suggestion(role, known)} Name a role that it "
-                f"has with --role: {', '.join(known[:10]) or 'there is none'}."
-            )
+            advice = f"Name a role that it has with --role: {listed(known, 10)}."
+            unmapped = "If `inspect` lists them as unused, give --columns summary=COLUMN."
+            problem = f"{path} has no {role} summaries.{suggestion(role, known)}"
+            raise UserError(f"{problem} {advice if known else unmapped}")
         if dialogues and [each.id for each in having] != [each.id for each in dialogues]:
             raise UserError(
                 f"{path} has other dialogues than {next(iter(datasets))}. Several reference "

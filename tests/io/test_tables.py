@@ -5,6 +5,7 @@ import json
 import logging
 import re
 
+import openpyxl
 import pytest
 
 from dialsumm import UserError, read
@@ -108,6 +109,41 @@ def test_a_mapped_column_that_yields_nothing_is_an_error(file, field):
     )
 
 
+@pytest.mark.parametrize("field", ["speaker", "text", "time"])
+def test_a_mapped_column_beside_the_messages_is_not_passed_over(file, field):
+    path = file({"turns": MESSAGES, "owner": "Al"})
+    assert f"{field}=owner yields nothing" in refusal(path, f"{field}=owner")
+
+
+def test_an_empty_column_names_no_speakers(file):
+    path = file("chat_id,speaker,text", "1,,Apples?", "1,,Two bags.")
+    assert understood(path, advised(refusal(path), "speaker")) == [("Apples?\nTwo bags.",)]
+    path = file("chat_id,speaker,text", "1,,Ida: Apples?", "1,,Tom: Two bags.")
+    assert read(path)[0].speakers == ["Ida", "Tom"]
+
+
+def test_a_file_of_summaries_goes_where_the_message_says(file):
+    talks, path = file({"id": 7, "dialogue": TALK}), file("id,summary", f"7,{GIST}")
+    assert "goes after --summaries" in refusal(path)
+    assert understood(talks, summaries=path) == [(TALK, GIST)]
+    with pytest.raises(UserError, match="share as id=COLUMN"):
+        read(talks := file({"id": 1, "nr": 7, "dialogue": TALK}), summaries=path)
+    assert understood(talks, "id=nr", summaries=path) == [(TALK, GIST)]
+
+
+def test_sheet_is_not_advised_for_summaries(file, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "summary"], [1, GIST]):
+        book.active.append(row)
+    copy = book.copy_worksheet(book.active)
+    book.save(path := tmp_path / "b.xlsx")
+    with pytest.raises(UserError, match="Save one as a file of its own"):
+        read(file({"dialogue": TALK}), summaries=path)
+    book.remove(copy)
+    book.save(path)
+    assert understood(file({"dialogue": TALK}), summaries=path) == [(TALK, GIST)]
+
+
 def test_a_mapped_column_may_be_empty_at_first(file):
     path = file(
         *[{"dialogue": TALK}] * 50,
@@ -133,6 +169,7 @@ def test_a_list_of_objects_is_no_summary_and_the_error_names_its_paths(file):
         ({"a": {"b": SAID}, "summary": GIST}, "dialogue=a.b,speaker=who,text=said"),
         ({"a": {"b": SAID}, "summary": GIST}, "dialogue=a.b,speaker=a.b.who,text=a.b.said"),
         ({"a": {"b": SAID}, "summary": GIST}, "speaker=a.b.who,text=a.b.said"),
+        ({"a": {"b": MESSAGES}, "summary": GIST}, "speaker=a.b.speaker"),
         ({"a": ["x", TALK, GIST]}, "dialogue=a.1,summary=a.-1"),
         ({"a": [{"t": TALK}, {"t": GIST}]}, "dialogue=a.0.t,summary=a.-1.t"),
         ({"turns": [{"x": m} for m in SAID], "summary": GIST}, "speaker=x.who,text=x.said"),
@@ -204,6 +241,7 @@ def test_turns_without_speakers_are_refused_with_the_unused_columns(file, as_row
 
 def test_inspect_lists_the_unused_columns(cli, file):
     path = file({"id": 1, "dialogue": TALK, "gist": GIST, "text": "a subject"})
+    assert "Unused: gist." in refusal(path, "summary=gits")
     assert "unused      gist, text\n" in cli("inspect", path)
     assert "unused      text\n" in cli("inspect", path, "--columns", "summary=gist")
     assert "unused      mood\n" in cli("inspect", file("name,text,mood", "Ida,hi,calm"))
@@ -360,3 +398,13 @@ def test_a_fine_tuning_file_gives_references_but_not_to_its_own_output(cli, file
     assert scores["rouge1"] == pytest.approx(66.67, abs=0.01)
     with pytest.raises(SystemExit, match="not scored against itself"):
         cli("score", path, path)
+
+
+def test_references_in_an_unused_column_are_found_by_the_advice(cli, file, tmp_path):
+    path = file({"dialogue": TALK, "gist": GIST})
+    (tmp_path / "p.txt").write_text(GIST)
+    with pytest.raises(SystemExit, match="as unused, give --columns summary=COLUMN"):
+        cli("score", tmp_path / "p.txt", path)
+    unused = re.search(r"unused +(\w+)", cli("inspect", path))[1]
+    scored = cli("score", tmp_path / "p.txt", path, "--columns", f"summary={unused}", "--json")
+    assert json.loads(scored)["scores"]["rouge1"] == 100

@@ -17,6 +17,7 @@ from dialsumm.limits import MAX_DEPTH, is_too_deep
 
 _DECODER = json.JSONDecoder(strict=False)  # people leave tabs and line breaks in strings
 _START = re.compile(r'\s*(?:\{\s*"|\[\s*[{\["])')
+_SAID = ("speaker", "text")
 _BETWEEN = re.compile(r"(?:[\s,\ufeff]|//.*|```\w*)*+")  # values; also a comment, or a code fence
 
 
@@ -92,7 +93,7 @@ def _unwrapped(value: Any, columns: Columns) -> Iterator[Any]:
     if isinstance(value, list):
         yield from value
         return
-    roots = [path for f, path in columns.given if f == "dialogue" or (f == "text" and "." in path)]
+    roots = [path for f, path in columns.given if f == "dialogue" or (f in _SAID and "." in path)]
     if not isinstance(value, dict) or any(path.partition(".")[0] in value for path in roots):
         yield value
         return

@@ -65,7 +65,10 @@ def _choose(sheets: list[Any], context: Context) -> tuple[Any, int]:
         found.append(((bool(wanted), sureness), sheet, index))
     best, sheet, index = max(found, key=lambda each: each[0])
     if best[0] and len(rivals := [each.title for rank, each, _ in found if rank == best]) > 1:
-        raise context.error(f"{' and '.join(rivals)} both fit. Name one sheet with --sheet.")
+        advice = (
+            "Save one as a file of its own" if context.for_summaries else "Name one with --sheet"
+        )
+        raise context.error(f"{' and '.join(rivals)} both fit. {advice}.")
     return sheet, index
 
 

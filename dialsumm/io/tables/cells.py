@@ -143,7 +143,9 @@ def _message(item: Any, fields: Sequence[str | None], columns: Columns) -> Seque
     if not isinstance(item, Mapping):
         return parse_turns(as_text(item))
     speaker, role, text = fields
-    if text is None and len(item) == 1:  # {"Ann": "hi"}
+    if (
+        text is None and len(item) == 1 and not columns.candidates("dialogue", item)
+    ):  # {"Ann": "hi"}
         return [turn_of(name, "", said) for name, said in item.items()]
     if text is None:
         raise columns.unclear("its messages have no text", item, "speaker", "text")

@@ -152,12 +152,13 @@ class Columns:
     def left_out(self, names: Collection[str], fields: Iterable[str] = USUAL) -> list[str]:
         """The columns that hold none of these fields and no summary, and start no path."""
         used = [name for field in fields for name in self.candidates(field, names)]
-        used += self.summaries(names)
+        used += [*self.summaries(names), *(name for name in names if key(name) == "id")]
         return [name for name in names if name not in used and not self.maps_any([name])]
 
     def check_found(self, names: Collection[str]) -> None:
         """A mapped column may be in the summaries' file, which is read first."""
-        for name in (name for (_, name), paths in self.idle.items() if paths is None):
+        unseen = [name for (_, name), paths in self.idle.items() if paths is None]
+        for name in (name for name in unseen if key(name) not in map(key, names)):
             raise UserError(
                 f"there is no column {name}.{suggestion(name, names)} {self._listing(names)}"
             )

@@ -50,7 +50,7 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
             ordered = order.sort(spoken)
         unordered += ordered is None
         said = ordered or spoken
-        if speaker or role:
+        if any(as_text(each.get(name)) for each in said for name in (speaker, role)):
             turns = tuple(turn_of(each.get(speaker), each.get(role), each[text]) for each in said)
         else:
             turns = parse_turns("\n".join(as_text(each[text]) for each in said))

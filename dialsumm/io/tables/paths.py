@@ -33,44 +33,40 @@ def outline(value: Any, path: str = "") -> Iterator[str]:
 
 
 def _rows(record: Record, columns: Columns, within: str = "") -> Iterator[Record]:
-    """A list on the way to `dialogue` holds dialogues, and one on the way to `text` messages."""
+    """A list on the way to a dialogue holds dialogues, and one on the way to a turn messages."""
     cells = _reached(record, columns, within)
-    if head := _list_on_the_way(record, "dialogue", columns, within):
+    if head := _list_on_the_way(record, ["dialogue"], columns, within):
         inner = f"{within}{head}."
         shared = {n: v for n, v in cells.items() if columns.is_taken(n) and not n.startswith(inner)}
         for item in unpacked(_at(record, head.split("."))):
             yield from _rows(shared | item, columns, inner)
         return
-    said = columns.candidates("dialogue", cells) or columns.candidates("text", cells)
-    head = _list_on_the_way(record, "text", columns, within)
+    whole = columns.candidates("dialogue", cells)
+    head = _list_on_the_way(record, ["speaker", "text"], columns, within)
     if head and not columns.is_mapped("dialogue"):
-        said, cells["dialogue"] = ["dialogue"], _at(record, head.split("."))
-    for name in said:
-        path, value = f"{within}{head or name.removeprefix(within)}.", unpacked(cells[name])
-        if isinstance(value, list):
-            cells[name] = [_reached(each, columns, path, is_turn=True) for each in value]
-        else:
-            cells[name] = _reached(value, columns, path, is_turn=True)
+        whole, cells["dialogue"] = ["dialogue"], _at(record, head.split("."))
+    messages = []
+    for name in whole or columns.candidates("text", cells):
+        path, said = f"{within}{head or name.removeprefix(within)}.", unpacked(cells[name])
+        if isinstance(said, list):
+            said = cells[name] = [_reached(each, columns, path) for each in said]
+        items = said if isinstance(said, list) else [said]
+        messages += [each for each in items if isinstance(each, dict)]
+    for field, path in list(columns.idle):
+        inside = messages if field in _OF_A_TURN else []
+        _strike_off(field, path, inside if inside and whole else [cells, *inside], columns)
     yield cells
 
 
-def _reached(record: Any, columns: Columns, within: str, is_turn: bool = False) -> Any:
+def _reached(record: Any, columns: Columns, within: str) -> Any:
     """A path starts in the record, or in those that it lies `within`."""
     if not isinstance(record, Mapping):
         return record
     cells = dict(record)
-    for field, path in (pair for pair in columns.given if pair[0] in _OF_A_TURN or not is_turn):
+    for path in (path for _, path in columns.given if "." in path):
         with suppress(LookupError):
-            if own := [name for name in record if key(name) == key(path)]:
-                value = record[own[0]]
-            else:
-                value = cells[path] = _at(record, path.removeprefix(within).split("."))
-            if (field, path) in columns.idle and _yields(field, value):
-                del columns.idle[field, path]
-            elif (field, path) in columns.idle:
-                columns.idle[field, path] = columns.idle[field, path] or [
-                    *outline(value, f"{path}.")
-                ]
+            if key(path) not in map(key, record):
+                cells[path] = _at(record, path.removeprefix(within).split("."))
     return cells
 
 
@@ -91,9 +87,10 @@ def _at(value: Any, steps: Sequence[str]) -> Any:
     return found
 
 
-def _list_on_the_way(record: Record, field: str, columns: Columns, within: str) -> str:
+def _list_on_the_way(record: Record, fields: list[str], columns: Columns, within: str) -> str:
     """The path of the first list of objects that a field's path goes through."""
-    for steps in (path.removeprefix(within).split(".") for f, path in columns.given if f == field):
+    for path in (path for field, path in columns.given if field in fields):
+        steps = path.removeprefix(within).split(".")
         with suppress(LookupError):
             for end in range(1, len(steps)):
                 items = unpacked(_at(record, steps[:end]))
@@ -103,7 +100,11 @@ def _list_on_the_way(record: Record, field: str, columns: Columns, within: str) 
     return ""
 
 
-def _yields(field: str, value: Any) -> bool:
-    if role := summary_role(field):
-        return bool(summaries_of({field: value}, {field: role}))
-    return bool(as_text(value).strip() or (field == "dialogue" and value))
+def _strike_off(field: str, path: str, records: list[Any], columns: Columns) -> None:
+    role = summary_role(field)
+    for value in (each[name] for each in records for name in each if key(name) == key(path)):
+        found = summaries_of({field: value}, {field: role}) if role else as_text(value).strip()
+        if found or (field == "dialogue" and value):
+            del columns.idle[field, path]
+            return
+        columns.idle[field, path] = columns.idle[field, path] or [*outline(value, f"{path}.")]

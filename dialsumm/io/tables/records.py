@@ -40,7 +40,8 @@ def _dialogue_column(table: Table, columns: Columns) -> str | None:
     if whole and columns.is_mapped("dialogue"):
         return columns.find("dialogue", names)
     texts = columns.candidates("text", names)
-    spoken = columns.candidates("speaker", names) or columns.candidates("role", names)
+    spoken = columns.candidates("speaker", names) + columns.candidates("role", names)
+    spoken = [name for name in spoken if columns.is_taken(name) or any(map(as_text, values(name)))]
     lists = any(isinstance(unpacked(value), list) for name in whole for value in values(name))
     given = not lists and any(map(columns.is_taken, texts + spoken))  # the user says so of turns
     # A column called "conversation" or "chat" may hold only an id, and "dialogue" a turn's text.
