@@ -57,8 +57,9 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
         label = split_named(as_text(group[0].cells.get(split)))
         yield SplitDialogue(Dialogue(own, turns, merged(summaries)), label)
     if unordered:
-        message = "%s: %d conversations' order is in doubt, and kept. To sort them, map order=%s."
-        log.warning(message, context.origin, unordered, order.column)
+        message = "%s: %d conversations keep their rows' order, which %s leaves in doubt. %s"
+        advice = f"If every value is readable and none passes midnight, map order={order.column}."
+        log.warning(message, context.origin, unordered, order.column, advice)
 
 
 def _conversation_column(
