@@ -84,6 +84,11 @@ def bert(once):
 
 
 @pytest.fixture(scope="session")
+def checker(once):
+    return str(once("checker", tiny.build_checker))
+
+
+@pytest.fixture(scope="session")
 def pretrained(bart, bert, chinese_bart, once):
     """What each backbone starts from, by language."""
     chinese_bert = str(once("zh-bert", lambda at: tiny.build_bert(at, tiny.chinese_tokenizer())))

@@ -83,7 +83,8 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
         entries = FinishedRun(RunFolder(Path(source)), source).entries
     elif args.references:
         scorer = Scorer(["rouge"])
-        entries = [each.score(scorer) for each in read_outputs([source], args.references, args)]
+        outputs = read_outputs([source], args.references, args, scorer)
+        entries = [each.score(scorer) for each in outputs]
     else:
         raise UserError(f"{source} is no run's folder. For a file of summaries, give --references.")
     by_role = {entry.role: entry for entry in entries}

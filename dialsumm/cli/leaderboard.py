@@ -46,9 +46,7 @@ def run(args: argparse.Namespace) -> None:
         )
     check_out(args.out)  # before the scoring, which can be long
     scorer, groups = Scorer(**options), zip(args.predictions, args.references, strict=True)
-    outputs = [
-        each for files, references in groups for each in read_outputs(files, references, args)
-    ]
+    outputs = [each for group in groups for each in read_outputs(*group, args, scorer)]
     outside = [each.score(scorer) for each in outputs]
     count = 0 if args.no_text else examples
     boards, page = write_leaderboard(args.runs, args.out, outside, args.baseline, count)

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain, compress, repeat
 from pathlib import Path
 
-from dialsumm.dialogue import FINAL, Dialogue
+from dialsumm.dialogue import AGENT, FINAL, USER, Dialogue
 from dialsumm.errors import UserError, listed, suggestion
 from dialsumm.io import sources
 from dialsumm.io.formats import dialogsum
@@ -38,7 +38,7 @@ class PredictionFile:
 class ReferenceSet:
     """The references of one role."""
 
-    references: list[list[str]]  # all empty, where the dialogues alone are scored against
+    references: list[list[str]]  # some may be empty, where no metric needs them
     dialogues: list[Dialogue] | None  # one for each example, if a data set gave the references
     has_role: list[bool]  # for each dialogue of that data set, whether it is an example
 
@@ -54,7 +54,7 @@ class ReferenceSet:
 
     def score(self, scorer: Scorer, summaries: list[str]) -> Report:
         return scorer.score(
-            summaries, self.references if any(self.references) else None, self.turns()
+            summaries, self.references if all(self.references) else None, self.turns()
         )
 
 
@@ -137,8 +137,8 @@ def examples_of(
     for path, rows in datasets.items():
         data = _as_predicted(rows, predictions[0])
         has_role = [role in dialogue.summaries for dialogue in data]
-        if not (need_references or any(dialogue.summaries for dialogue in data)):
-            has_role = [True] * len(data)
+        if not need_references:
+            has_role = _without_references(role, data, predictions[0])
         if not (having := list(compress(data, has_role))):
             known = sorted({name for dialogue in data for name in dialogue.summaries})
             advice = f"Name a role that it has with --role: {listed(known, 10)}."
@@ -164,6 +164,18 @@ def examples_of(
         )
     examples = zip(*columns.values(), strict=True)
     return ReferenceSet([list(map(_plain, chain(*each))) for each in examples], dialogues, has_role)
+
+
+def _without_references(role: str, data: list[Dialogue], predictions: Predictions) -> list[bool]:
+    """Which dialogues are examples, where none needs a summary of its own."""
+    if not any(dialogue.summaries for dialogue in data):
+        speaks = [role in each.speakers and role not in (FINAL, USER, AGENT) for each in data]
+        return speaks if any(speaks) else [True] * len(data)
+    if isinstance(predictions, dict):
+        own = predictions.get(role, predictions.get(ANY_ROLE, {}))
+        return [role in each.summaries or each.id in own for each in data]
+    lines = predictions if len(predictions) >= len(data) else repeat("")
+    return [role in x.summaries or bool(line.strip()) for x, line in zip(data, lines, strict=False)]
 
 
 def _as_predicted(rows: list[Dialogue], predictions: Predictions) -> list[Dialogue]:

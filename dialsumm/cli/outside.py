@@ -35,7 +35,7 @@ class Submission:
 
 
 def read_outputs(
-    files: list[str], references: list[str], args: argparse.Namespace
+    files: list[str], references: list[str], args: argparse.Namespace, scorer: Scorer
 ) -> Iterator[Submission]:
     """Each of `files`, and the first of `references`, may be named as in NAME=FILE."""
     reader = Reader(reading.options(args))
@@ -63,7 +63,8 @@ def read_outputs(
                     f"{file} has {role} summaries, and the references are named for other roles. "
                     "Name it as in SYSTEM.ROLE.txt, and give that role's references."
                 )
-            given = matching.examples_of(role, datasets, own, {file: predictions})
+            needed = bool(scorer.needs("references"))
+            given = matching.examples_of(role, datasets, own, {file: predictions}, needed)
             summaries = matching.align(file, predictions, role, given)
             system, source = name or path.stem.removesuffix(f".{role}"), Path(*path.parts[-2:])
             names = {"system": system, "source": source.as_posix(), "role": role}

@@ -1,4 +1,4 @@
-"""Scores for summaries: ROUGE, BLEU, BERTScore, MoverScore, the people named, and your own."""
+"""Scores for summaries: ROUGE, BLEU, BERTScore, MoverScore, names, faithfulness, and your own."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,19 +7,22 @@ from dialsumm_eval.common.errors import InputError
 
 if TYPE_CHECKING:
     from dialsumm_eval.corpus import MULTI_REFERENCE, Corpus
+    from dialsumm_eval.faithfulness.verdicts import Claim, Verdict
     from dialsumm_eval.metrics import METRICS, REGISTRY, own_options
+    from dialsumm_eval.metrics.faithfulness import caveat
     from dialsumm_eval.metrics.function import as_metric
     from dialsumm_eval.metrics.metric import Label, Measurement, Metric
     from dialsumm_eval.protocols import PROTOCOLS
     from dialsumm_eval.report import Comparison, Report, pooled_scores
     from dialsumm_eval.resampling import randomization
-    from dialsumm_eval.scorer import Scorer, score
+    from dialsumm_eval.scorer import Scorer, check, score
 
 __all__ = [
     "METRICS",
     "MULTI_REFERENCE",
     "PROTOCOLS",
     "REGISTRY",
+    "Claim",
     "Comparison",
     "Corpus",
     "InputError",
@@ -28,13 +31,19 @@ __all__ = [
     "Metric",
     "Report",
     "Scorer",
+    "Verdict",
     "as_metric",
+    "caveat",
+    "check",
     "own_options",
     "pooled_scores",
     "randomization",
     "score",
 ]
-_HOMES = "corpus", "metrics.metric", "metrics", "resampling", "report", "scorer"  # by cost
+_HOMES = (  # by cost
+    *("corpus", "faithfulness.verdicts", "metrics.metric", "metrics", "metrics.faithfulness"),
+    *("resampling", "report", "scorer"),
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 
 from dialsumm_eval import resampling
 from dialsumm_eval.common.errors import InputError
+from dialsumm_eval.faithfulness.verdicts import Verdict
 from dialsumm_eval.groups import Groups
 from dialsumm_eval.metrics.metric import Label
 
@@ -36,6 +37,7 @@ class Report:
     test_set: str  # a digest of the references
     groups: Groups
     legend: dict[str, Label] = field(default_factory=dict)  # by score name; older files have none
+    verdicts: Sequence[Verdict] = ()  # for each example, if `faithfulness` was measured
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={value:.2f}" for name, value in self.scores.items())
@@ -111,6 +113,8 @@ class Report:
             "groups": self.groups,
             "statistics": {name: rows.tolist() for name, rows in self.statistics.items()},
         }
+        if self.verdicts:
+            content["verdicts"] = [each.to_json() for each in self.verdicts]
         Path(path).write_text(json.dumps(content, separators=(",", ":")), encoding="utf-8")
 
     @classmethod
@@ -122,7 +126,11 @@ class Report:
                 raise ValueError(f"format {saved['format']}, not {_FORMAT}")
             statistics = {name: np.array(rows, float) for name, rows in saved["statistics"].items()}
             legend = {name: Label(**label) for name, label in saved.get("legend", {}).items()}
-            return cls(statistics, saved["signatures"], saved["test_set"], saved["groups"], legend)
+            verdicts = list(map(Verdict.from_json, saved.get("verdicts", ())))
+            if verdicts and len(verdicts) != len(statistics["faithfulness"]):
+                raise ValueError("some verdicts are missing")
+            known = saved["signatures"], saved["test_set"], saved["groups"]
+            return cls(statistics, *known, legend, verdicts)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(
                 f"Cannot read {path} as a saved report ({error}). Score the predictions again."

@@ -18,6 +18,7 @@ from dialsumm_eval.corpus import (
     choose_protocol,
     clean_references,
 )
+from dialsumm_eval.faithfulness.verdicts import Verdict
 from dialsumm_eval.groups import group
 from dialsumm_eval.metrics import METRICS, REGISTRY, own_legend, own_metrics
 from dialsumm_eval.metrics.function import as_metric
@@ -94,14 +95,16 @@ class Scorer:
         )
         loaded = self._load(corpus.protocol)
         statistics: dict[str, np.ndarray] = {}
-        signatures = {}
+        signatures, verdicts = {}, list[Verdict]()
         for name, metric in self.metrics.items():
             measured = metric.measure(corpus, loaded[name])
             statistics |= _checked(name, metric, measured, len(corpus.predictions))
+            verdicts = verdicts or list(measured.verdicts)
             settings = {**measured.settings, "version": metric.version}
             signatures[name] = "|".join(f"{key}:{value}" for key, value in settings.items())
         groups = group(corpus.dialogues) if corpus.dialogues else {}
-        return Report(statistics, signatures, corpus.test_set(), groups, legend(self.metrics))
+        labels = legend(self.metrics)
+        return Report(statistics, signatures, corpus.test_set(), groups, labels, verdicts)
 
     def _load(self, protocol: Protocol) -> dict[str, Any]:
         if protocol not in self._loaded:
@@ -122,6 +125,11 @@ def score(
 ) -> Report:
     """Score one system. The options are those of `Scorer`."""
     return Scorer(metrics, **options).score(predictions, references, dialogues)
+
+
+def check(summaries: Sequence[str], dialogues: Sequence[Turns], **options: Any) -> list[Verdict]:
+    """Judge each sentence of `summaries[i]` by `dialogues[i]`. Options: `checker` and `device`."""
+    return list(score(summaries, None, "faithfulness", dialogues=dialogues, **options).verdicts)
 
 
 def _choose(metrics: Choice | Sequence[Choice]) -> dict[str, type[Metric]]:

@@ -18,6 +18,7 @@ from transformers import (
     BartForConditionalGeneration,
     BertConfig,
     BertForMaskedLM,
+    BertForSequenceClassification,
     BertTokenizer,
     MBartTokenizer,
     PegasusTokenizer,
@@ -106,6 +107,19 @@ def build_bert(folder, tokenizer):
     sizes = {"num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     config = BertConfig(vocab_size=len(tokenizer), hidden_size=32, initializer_range=0.1, **sizes)
     BertForMaskedLM(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return str(folder)
+
+
+def build_checker(folder):
+    """An entailment classifier, with weights large enough for sentences to differ in support."""
+    torch.manual_seed(0)
+    tokenizer, labels = cased_tokenizer(), {0: "contradiction", 1: "entailment"}
+    sizes = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    config = BertConfig(
+        vocab_size=len(tokenizer), hidden_size=32, initializer_range=0.3, id2label=labels, **sizes
+    )
+    BertForSequenceClassification(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)
 

@@ -3,6 +3,8 @@
 import math
 from collections import Counter
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, Self
 
 from dialsumm_eval.common.words import SENTENCE_END, WORD
 from dialsumm_eval.corpus import Turns
@@ -18,6 +20,7 @@ class Claim:
     text: str
     support: float  # from 0 to 1
     turns: tuple[int, ...]  # those that bear on it, counted from 0
+    invented: tuple[str, ...] = ()  # its numbers, amounts, dates and names that the dialogue lacks
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,21 @@ class Verdict:
     def faithfulness(self) -> float:
         """The chance that no sentence is false. An empty summary gets 0, as from every metric."""
         return math.prod(claim.support for claim in self.claims) if self.claims else 0.0
+
+    @property
+    def weakest_first(self) -> list[Claim]:
+        return sorted(self.claims, key=attrgetter("support"))
+
+    def to_json(self) -> list[Any]:
+        return [[each.text, each.support, each.turns, each.invented] for each in self.claims]
+
+    @classmethod
+    def from_json(cls, rows: list[Any]) -> Self:
+        claims = (
+            Claim(str(text), float(support), tuple(map(int, turns)), tuple(map(str, invented)))
+            for text, support, turns, invented in rows
+        )
+        return cls(tuple(claims))
 
 
 def sentences(summary: str) -> list[str]:

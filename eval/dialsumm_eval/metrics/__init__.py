@@ -19,6 +19,7 @@ REGISTRY = Registry[type[Metric] | Callable[..., float]](
         "moverscore": "dialsumm_eval.metrics.moverscore:MoverScore",
         "names": "dialsumm_eval.metrics.names:Names",
         "faithfulness": "dialsumm_eval.metrics.faithfulness:Faithfulness",
+        "entities": "dialsumm_eval.metrics.entities:Entities",
     },
     group="dialsumm.metrics",
 )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import field
+from dataclasses import field, replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from dialsumm_eval.common.sharing import Share
-from dialsumm_eval.corpus import Corpus
+from dialsumm_eval.corpus import Corpus, Turns
+from dialsumm_eval.faithfulness.verdicts import Verdict
 from dialsumm_eval.metrics.metric import Measurement, Metric
 from dialsumm_eval.protocols import Protocol
 
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from dialsumm_eval.faithfulness.checker import Checker
 
 CHECKER = "google/flan-t5-large"
+AGREEMENT: str | None = None  # whole sentences, on how CHECKER agrees with people's labels
 
 
 class Faithfulness(Metric):
@@ -32,6 +35,25 @@ class Faithfulness(Metric):
         return Checker(self.checker or CHECKER, device, share)
 
     def measure(self, corpus: Corpus, checker: Checker) -> Measurement:
-        verdicts = checker.check(corpus.predictions, corpus.dialogues)
+        checked = checker.check(corpus.predictions, corpus.dialogues)
+        verdicts = list(map(_with_exact_checks, checked, corpus.dialogues))
         rows = np.array([(each.faithfulness, 1) for each in verdicts])
-        return Measurement({"faithfulness": rows}, checker.settings)
+        return Measurement({"faithfulness": rows}, checker.settings, verdicts)
+
+
+def caveat(signature: str) -> str:
+    """How far to trust the scores that have this signature."""
+    if f"checker:{PurePath(CHECKER).name}@" not in signature:
+        return (
+            f"It was judged by another checker than the default, {CHECKER}, so its agreement "
+            "with people is not known here."
+        )
+    agreement = AGREEMENT or "Its agreement with people has not been measured."
+    return f"It was judged by the default checker, {CHECKER}. {agreement}"
+
+
+def _with_exact_checks(verdict: Verdict, turns: Turns) -> Verdict:
+    from dialsumm_eval.faithfulness.entities import Inventory
+
+    lacks = Inventory(turns).lacks
+    return Verdict(tuple(replace(each, invented=lacks(each.text)) for each in verdict.claims))

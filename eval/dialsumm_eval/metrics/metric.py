@@ -1,7 +1,7 @@
 """A metric is per-example statistics and a signature. `resampling` aggregates the statistics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -9,12 +9,14 @@ import numpy as np
 
 from dialsumm_eval.common.sharing import Share
 from dialsumm_eval.corpus import Corpus
+from dialsumm_eval.faithfulness.verdicts import Verdict
 from dialsumm_eval.protocols import Protocol
 
 
 class Measurement(NamedTuple):
     statistics: Mapping[str, np.ndarray]  # by score: (part, whole) an example, for 100 part / whole
     settings: Mapping[str, object] = {}  # all that moves the scores, for the signature
+    verdicts: Sequence[Verdict] = ()  # of `faithfulness`, which the report keeps
 
 
 @dataclass(frozen=True)
