@@ -7,6 +7,7 @@ from dialsumm.errors import UserError
 MAX_BYTES = 2 * 10**9  # of a file, also when unpacked
 MAX_EXPANSION = 1000  # of Parquet, whose repeated values take no room
 SMALL = 10**8  # bytes, up to which any expansion is harmless
+MAX_DOCUMENT = 10**8  # bytes of a Word document's XML, which is parsed whole
 MAX_SPEAKERS = 1000  # of a dialogue that is read once for each of them
 MAX_TURNS = 100_000  # of a dialogue
 MAX_LINES = 500_000  # of a dialogue's text
@@ -28,6 +29,14 @@ def check_expansion(size: int, packed: int, origin: str) -> None:
             "If it does hold dialogues, save it as JSON Lines."
         )
     check_size(size, f"{origin}, unpacked,")
+
+
+def check_document(size: int, origin: str) -> None:
+    if size > MAX_DOCUMENT:
+        raise UserError(
+            f"{origin} unpacks to over {MAX_DOCUMENT:,} bytes without its pictures, the limit for "
+            "a Word document. Save it as plain text."
+        )
 
 
 def check_speakers(dialogue: str, count: int) -> None:

@@ -26,6 +26,7 @@ BLOCK = 2**17  # bytes
 
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding (data.encoding in a recipe)."
 _WIDE = re.compile(rb"\0[^\0]\0")  # ASCII characters in UTF-16 or UTF-32
+_NOT_ASCII = re.compile(r".{0,15}[^\0-~].{0,15}")  # with what stands round it
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|\0")
 _SPACES_BESIDE_CHINESE = re.compile(f"(?<=[{CHINESE}]) +|(?<! ) +(?=[{CHINESE}])")
@@ -101,9 +102,10 @@ def _detect(start: bytes, origin: str, advice: str) -> str:
         raise UserError(f"Cannot tell the encoding of {origin}, or it is not text. {advice}")
     encoding = guess["encoding"].replace("big5hkscs", "cp950")  # Big5 as Windows writes it
     if encoding not in UNICODE:
-        sample = re.search(r".{0,15}[^\0-~].{0,15}|$", start.decode(encoding, "ignore"))
+        text = start.decode(encoding, "ignore")
+        sample = match[0] if (match := _NOT_ASCII.search(text)) else text[:30]
         message = "Guessed that %s is in %s, as in %r. If not: %s"
-        log.warning(message, origin, encoding, sample and sample[0].strip(), advice)
+        log.warning(message, origin, encoding, sample.strip(), advice)
     return encoding
 
 

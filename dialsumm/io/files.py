@@ -11,7 +11,7 @@ from dialsumm.io.sources import File
 from dialsumm.io.tables.grid import HEAD
 
 _NOT_TEXT = re.compile(
-    r"\.(pdf|docx?|rtf|odt|xlsb?|ods|numbers|html?|xml|pkl|pickle|pt|bin|npy|arrow|db|sqlite3?"
+    r"\.(pdf|doc|rtf|odt|xlsb?|ods|numbers|html?|xml|pkl|pickle|pt|bin|npy|arrow|db|sqlite3?"
     r"|tar|7z|rar|bz2|xz|png|jpe?g|mp[34]|m4a|wav)"
 )
 

@@ -16,10 +16,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from dialsumm.errors import UserError, suggestion
+from dialsumm.io import word
 from dialsumm.limits import MAX_BYTES, check_size
 from dialsumm.text import decode_lines
 
 STDIN = "-"
+_OFFICE = {"xl/workbook.xml": "xlsx", "word/document.xml": "docx"}  # by a member of its archive
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,11 @@ class File:
 
     def _decoded(self, encoding: str | None) -> Iterator[str]:
         with self.open() as stream:
-            yield from decode_lines(stream, self.origin, self.encoding or encoding)
+            if self.suffix == ".docx":
+                check_unpacked(zipfile.ZipFile(stream), self.origin)
+                yield from word.lines(stream, self.origin)
+            else:
+                yield from decode_lines(stream, self.origin, self.encoding or encoding)
 
 
 Input = str | Path | File
@@ -102,7 +108,7 @@ def on_disk(path: Path, within: Path | None = None) -> File:
 
 
 def standard_input() -> File:
-    """Text is read as it comes. A workbook, an archive or Parquet needs its end first."""
+    """Text is read as it comes. An archive, also Office's, or Parquet needs its end first."""
     stream: Any = sys.stdin.buffer
     file = File("standard input", PurePosixPath("stdin"), partial(nullcontext, stream))
     start = stream.peek(4)[:4] if hasattr(stream, "peek") else b""
@@ -111,7 +117,8 @@ def standard_input() -> File:
     file, suffix = file.held(), "parquet"
     if start != b"PAR1":
         with file.open() as content:
-            suffix = "xlsx" if "xl/workbook.xml" in zipfile.ZipFile(content).namelist() else "zip"
+            names = zipfile.ZipFile(content).namelist()
+        suffix = next((_OFFICE[name] for name in names if name in _OFFICE), "zip")
     return replace(file, path=PurePosixPath(f"stdin.{suffix}"))
 
 

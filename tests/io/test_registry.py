@@ -22,7 +22,7 @@ def turns(text, context):
     return [make_turn(*line.split("|")[1:]) for line in text.splitlines()]
 
 
-SAYS = Format(one_dialogue(turns), (".docx", ".json"), lambda head, _: head[0].startswith("SAYS|"))
+SAYS = Format(one_dialogue(turns), (".rtf", ".json"), lambda head, _: head[0].startswith("SAYS|"))
 '''
 LINE = '"says": "dialsumm.io.formats.says:SAYS",'
 TEXT = "SAYS|price|hi\nSAYS|Bob|Note: no\n"
@@ -46,7 +46,7 @@ def inspect(tmp_path_factory):
 
 
 def test_it_is_found_by_its_suffix_and_recognised_under_others(inspect, tmp_path):
-    (tmp_path / "a.docx").write_text(TEXT.replace("SAYS", ""))  # unrecognisable
+    (tmp_path / "a.rtf").write_text(TEXT.replace("SAYS", ""))  # unrecognisable
     for name in ("b.txt", "c.json"):
         (tmp_path / name).write_text(TEXT)
     (tmp_path / "d.json").write_text(json.dumps({"turns": TURNS}))  # which stays JSON
@@ -59,7 +59,7 @@ def test_it_is_a_value_of_the_option_and_messages_list_it(inspect, tmp_path):
     assert inspect(tmp_path / "a.csv", "--format", "says") == [TURNS]
     assert ", says." in inspect("-", "--format", "sings")
     (tmp_path / "a.pdf").touch()
-    assert ".docx, " in inspect(tmp_path / "a.pdf")
+    assert ".rtf, " in inspect(tmp_path / "a.pdf")
 
 
 def test_reading_waits_for_no_slow_import(tmp_path):

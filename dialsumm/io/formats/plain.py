@@ -55,7 +55,7 @@ def spoken(layout: Layout, text: str, context: Context) -> Iterator[Turn]:
 
 TEXT = Format(
     one_dialogue(transcript_turns),
-    (".txt", ".md", ".log"),
+    (".txt", ".md", ".log", ".docx"),
     lambda head, _: any(map(find_layout, head[:1])),  # `["Ann"] 10:30:05` is no JSON
 )
 FORCED_TEXT = Format(one_dialogue(partial(transcript_turns, forced=True)))
