@@ -64,6 +64,8 @@ RESULTS = {
     "whisper.cpp": ({"transcription": [{"timestamps": {}, "text": t} for _, t in SAID]}, NOBODY),
     "pipeline": ({"text": "", "chunks": [{"timestamp": [], "text": t} for _, t in SAID]}, NOBODY),
     "whisperx": (whisperx(["SPEAKER_00", "SPEAKER_01"]), turns("SPEAKER_00", "SPEAKER_01")),
+    "numbers": (whisperx([0, 1]), turns("0", "1")),
+    "a first segment without text": ({"segments": [{"start": 0, "end": 0}, *timed()]}, NOBODY),
     "another key": ({"segments": timed("AB", "speaker_label")}, turns("A", "B")),
     "teams": (teams(["Ida Roe", "Ng, Li"]), turns("Ida Roe", "Ng, Li")),
     "teams, a guest": (teams(["Ida Roe", None]), turns("Ida Roe", "7@a")),

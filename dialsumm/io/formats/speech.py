@@ -30,7 +30,7 @@ def as_record(value: Any, columns: Columns, name: str = "") -> Any:
 
 def _segments(result: dict[str, Any], columns: Columns) -> Iterable[Segment] | None:
     match result:
-        case {"entries": [{"startOffset": _, "text": _}, *_] as entries}:  # Teams
+        case {"entries": [{"startOffset": _}, *_] as entries}:  # Teams
             return _said(entries, "speakerDisplayName", "speakerId")
         case {"results": {"channels": [{"alternatives": _}, *_]} as results}:
             return _deepgram(results)
@@ -39,12 +39,13 @@ def _segments(result: dict[str, Any], columns: Columns) -> Iterable[Segment] | N
         case {"transcription": [{"timestamps": _, "text": _}, *_] as segments}:  # whisper.cpp
             return _said(segments, "speaker")
         case (
-            {"segments": [{"start": _, "end": _, "text": _}, *_] as segments}
+            {"segments": [{"start": _, "end": _}, *_] as segments}
             | {"speakers": [{"timestamp": _, "text": _}, *_] as segments}
             | {"chunks": [{"timestamp": _, "text": _}, *_] as segments}  # Whisper in Transformers
         ) if not columns.candidates("dialogue", result):
             names = {name: None for each in _objects(segments) for name in each}
-            if set(columns.candidates("id", names)) <= {"id"}:  # else turns of several dialogues
+            # Another id makes them the turns of several dialogues.
+            if "text" in names and set(columns.candidates("id", names)) <= {"id"}:
                 speakers = columns.candidates("speaker", names)
                 return _said(segments, *speakers, *columns.candidates("role", names))
     return None
@@ -52,7 +53,7 @@ def _segments(result: dict[str, Any], columns: Columns) -> Iterable[Segment] | N
 
 def _said(segments: Any, *speaker_keys: str) -> Iterator[Segment]:
     for each in _objects(segments):
-        names = (_speaker(each.get(key)) for key in speaker_keys)
+        names = (as_text(each.get(key)) for key in speaker_keys)
         yield next(filter(None, names), ""), as_text(each.get("text"))
 
 
@@ -69,12 +70,9 @@ def _deepgram(results: dict[str, Any]) -> Iterator[Segment]:
         spoken.sort(key=itemgetter("start"))
     for each in spoken:
         side = f"Channel {each.get('channel')} " if len(channels) > 1 else ""
+        voice = f"Speaker {label}" if (label := as_text(each.get("speaker"))) else ""
         text = each.get("transcript") or each.get("punctuated_word") or each.get("word")
-        yield (side + _speaker(each.get("speaker"))).strip(), as_text(text)
-
-
-def _speaker(label: Any) -> str:
-    return f"Speaker {label}" if isinstance(label, int) else as_text(label)
+        yield (side + voice).strip(), as_text(text)
 
 
 def _objects(items: Any) -> list[dict[str, Any]]:
