@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 from zipfile import ZipFile
 
-from dialsumm.errors import UserError, first_line
+from dialsumm.errors import UserError
 from dialsumm.limits import check_document
 
 # A text box is stored twice, and so is text whose move is tracked.
@@ -21,8 +21,7 @@ def lines(stream: Any, origin: str) -> Iterator[str]:
     try:
         blocks = Document(stream).element.body.xpath(_BLOCKS)
     except (SyntaxError, LookupError, AttributeError, TypeError, ValueError) as error:
-        problem = f"it is not a whole .docx document ({first_line(error)})"
-        raise UserError(f"{origin}: {problem}. Save it again.") from error
+        raise UserError(f"{origin}: it is not a whole .docx document. Save it again.") from error
     for block in blocks:
         cells = [cell.xpath(".//w:p") for cell in block.xpath("w:tc")] or [[block]]
         text = "\t".join("\n".join(map(_text, paragraphs)) for paragraphs in cells)
