@@ -136,6 +136,23 @@ def test_a_heading_that_was_edited_by_hand_still_starts_a_turn(tmp_path):
     assert turns(tmp_path / "a.txt", text) == [("Ann", "Hi"), ("jo lee", "Yo"), ("Ann", "So")]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Length\t45:10\nAnn: a\nBob: so: b\nAnn: c",
+        "00:00:01\tAnn\ta\n00:00:02\tBob\tso: b\n00:00:03\tAnn\tc",
+    ],
+)
+def test_one_line_that_looks_like_a_layout_does_not_make_one(tmp_path, text):
+    assert turns(tmp_path / "a.txt", text)[-3:] == [("Ann", "a"), ("Bob", "so: b"), ("Ann", "c")]
+
+
+def test_a_broken_line_of_zoom_s_chat_is_given_to_nobody(tmp_path, caplog):
+    text = written("zoom cloud", [("Ann", "a")]) + '00:07:20\t"Lee, Jo:"\tb\n'
+    assert turns(tmp_path / "a.txt", text) == [("Ann", "a")]
+    assert "line 2: nobody says" in caplog.text
+
+
 def test_irc_s_notices_are_reported_with_their_lines(tmp_path, caplog):
     log = "--- Log opened\n14:07 <@jo_> hi\n14:08 -!- cy has quit: bye\n14:09 < di|away> gone?\n"
     assert turns(tmp_path / "a.log", log) == [("jo_", "hi"), ("di|away", "gone?")]
@@ -242,6 +259,7 @@ def test_zoom_s_cues_without_a_name_continue_the_turn(tmp_path):
         ("2:07:10 PM: Ann: hi\n2:07:20 PM: Bob: yo\n2:07:30 PM: Ann: so", 1),
         ("Club: choir\n[06-May-25 02:07 PM] jo#1\nhi\n[06-May-25 02:08 PM] cy#2\nyo", 2),
         ("May 6, 2025  2:07:10 PM\nAnn\nhi\nMay 6, 2025  2:08:10 PM\nMe\nyo", 1),
+        ('"6/5/25"," 14:07 - Ann: hi"\n"6/5/25"," 14:08 - Bob: yo"', 1),
         ("Ann | hi\nBob | yo\nAnn | so", 1),
         ("Call\nAnn\nhi there\nBob\nyo\nAnn\nso\nBob\nno", 2),
         ('<?xml version="1.0"?>\n<u who="Ann">hi</u>\n<u who="Bob">yo</u>', 1),
@@ -252,6 +270,11 @@ def test_an_unknown_layout_is_refused_and_the_advice_forces_it(tmp_path, text, l
         turns(tmp_path / "a.txt", text)
     forced = " ".join(f"{name}: {said}" for name, said in turns(tmp_path / "a.txt", format="text"))
     assert all(word in forced for word in text.split())
+
+
+def test_a_format_whose_keys_look_like_speakers_is_refused(tmp_path):
+    with pytest.raises(UserError, match="the known formats are"):
+        turns(tmp_path / "a.ass", "Title: Tour\nDialogue: 0,0:00:01.00,0:00:02.00,Main,Ann,hi")
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,7 @@ from dialsumm.io.transcripts.layouts import Layout, find_layout
 from dialsumm.io.transcripts.turns import free_turns, tidy_lines, turns_by
 from dialsumm.limits import MAX_LINES, check_length
 
-_UNKNOWN = (
-    'the layout of "{}" is not supported. Write each turn as "Ann: hi". '
-    "To take such lines of a text file for speech, give --format text."
-)
+_ADVICE = 'Write each turn as "Ann: hi", or give --format text to take such lines for speech.'
 
 
 def one_dialogue(
@@ -37,7 +34,8 @@ def transcript_turns(text: str, context: Context, forced: bool = False) -> Itera
 
     def refusal(index: int) -> Exception:
         number, line = [each for each in enumerate(text.splitlines(), 1) if each[1].strip()][index]
-        return context.error(_UNKNOWN.format(line[:60]), f"line {number}")
+        problem = f'the layout of "{line[:60]}" is not supported. {_ADVICE}'
+        return context.error(problem, f"line {number}")
 
     if layout := find_layout(text := tidy_lines(text)):
         return spoken(layout, text, context)

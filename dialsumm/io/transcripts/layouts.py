@@ -11,6 +11,7 @@ class Layout(NamedTuple):
 
     start: str  # of a `speaker`'s message or of a `notice`; with neither, the message goes on
     sign: str  # that a text has this layout; all up to the end of a `title` in it is the title
+    is_faint: bool = False  # whether a line of a typed title may show the sign
 
     def starts(self, text: str) -> list[re.Match[str]]:
         title = compiled(self.sign).search(text) if "<title>" in self.sign else None
@@ -24,10 +25,11 @@ class Layout(NamedTuple):
         is_short = len(re.findall(".+", title)) <= max(TITLE_LINES, len(starts))
         above, years = count_marks(title), len(re.findall(r"20\d\d", title))  # a title is dated
         is_title = above <= years or 3 * count_marks(text) - 2 * above < len(starts)
-        return "<title>" in self.sign or (is_short and is_title)
+        is_outvoted = self.is_faint and count_marks(text) > 2 * len(starts)
+        return "<title>" in self.sign or (is_short and is_title and not is_outvoted)
 
 
-_TO_COLON = r".{1,80}?(?:\([^()\n]{1,40}\))?"  # `Ann (pronouns: she)` is one name
+_TO_COLON = r"[^\t\n]{1,80}?(?:\([^()\n]{1,40}\))?"  # `Ann (pronouns: she)` is one name
 NAMED = rf"(?P<bold>\*\*)?(?P<speaker>{_TO_COLON})(?(bold)(?::\*\*|\*\*:)|:)(?!\S)"
 
 # A date and a clock in any language: only their shape counts. `\d` takes any script's digits.
@@ -53,9 +55,10 @@ _ZOOM_SAVED = rf"""(?:{DATE}\s)?{CLOCK}\s++From\s++
     (?P<speaker>.{{1,80}}?(?=\s[Tt]o\s++Everyone\s?:)|{_TO_COLON})
     (?:\s++[Tt]o\s(?:(?!\s[Tt]o\s)[^:\n]){{1,99}})?\s*+:(?!\S)"""
 _ZOOM_CLOUD = rf"""\d\d:\d\d:\d\d(?:\t|\s\s)\s*+(?!From\s(?!.*(?<!Everyone):\t))
-    (?P<speaker>.{{1,80}}?(?=:\t)|{_TO_COLON}):(?!\S)"""
+    (?P<speaker>[^\t\n]{{1,80}}?(?=:\t)|{_TO_COLON}):(?!\S)"""
 _ZOOM_CAPTIONS = r"\[(?P<speaker>.{1,80})\]\s\d\d:\d\d:\d\d$"
 
+# Also Otter's. Below a blank line, one space before the time is enough.
 _TEAMS = rf"""(?P<gap>(?<=\n\n))?(?P<speaker>.{{0,255}}?\S)(?(gap)\s|(?:\s\s|\t))\s*+{CLOCK}$
     | (?P<notice>(?:.*\s)?(?:started|stopped)\stranscription$|Transcribed\sby\shttps://otter)"""
 _TIMING = rf"{CLOCK}\s-->\s{CLOCK}\n++"  # of older Teams, with the name below it
@@ -73,10 +76,10 @@ _KAKAO_WHEN = rf"(?:{_NUMBERS}|{DATE}){_WORDS}{_HOUR}{_WORDS}"
 _KAKAO = rf"{_KAKAO_WHEN},\s(?P<speaker>.{{1,80}}?)\s:(?!\S)"
 
 LAYOUTS = [
-    Layout(_ZOOM_CLOUD, _ZOOM_CLOUD),
+    Layout(rf"{_ZOOM_CLOUD}|(?P<notice>\d\d:\d\d:\d\d\t.*\t)", rf"(?:\A|(?=.*:\t)){_ZOOM_CLOUD}"),
     Layout(_ZOOM_SAVED, _ZOOM_SAVED),
     Layout(_ZOOM_CAPTIONS, _ZOOM_CAPTIONS),
-    Layout(_TEAMS, rf"(?!.*:\s).{{0,255}}?\S(?<!\s20\d\d)(?:\s\s|\t)\s*+{CLOCK}\n"),  # and Otter
+    Layout(_TEAMS, rf"(?!.*:\s).{{0,255}}?\S(?<!\s20\d\d)(?:\s\s|\t)\s*+{CLOCK}\n", True),
     Layout(rf"{_TIMING}(?:(?P<speaker>.+)\n++(?!{_TIMING}|\Z))?", _NO_SUBTITLES),
     Layout(_MEET, rf"^(?P<title>.*\s\\?[-–]\sTran?s[ck]r\w+\**\n++)(?=[#* ]*+Attendees|{_OFFSET})"),
     Layout(_MEET, rf"\A(?:[^:\n]*+\n){{0,9}}00:00:\d\d\n++{NAMED}|{_ENDED}"),

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from dialsumm.text import CHINESE
@@ -73,9 +74,9 @@ _HEADINGS = (  # `Ann  0:03`, `[Ann] 10:30:05`, `Ann (10:30)`, `[10:30] Ann`
 _CHINESE_PHRASE = f"[{CHINESE}]{{5}}"
 _NOT_A_LABEL = r"\d[-/.]\d\d?[-/.]\d|,\ 20\d\d$|[={}]|\[\d*\]$"  # a date, or a program's syntax
 # Lines with times or dates, with a program's syntax, and with columns.
-_LAID_OUT = rf"""(?!\d\d:\d\d:\d\d$)(?:.{{0,60}}?(?:\s\s|\t|[\[(]))?{_TIME} | \[?\d+[-/.]\w+[-/.]\d
-    | [\w.\[\]\ ]{{1,30}}= | [{{}}] | .*[{{}}]$ | <[?!/] | <.*(?:</\w+|/)>$
-    | .{{0,40}}(?:\||\t\S+\t|\d\.\d+\s\d+\.\d)"""
+_LAID_OUT = rf"""(?!\d\d:\d\d:\d\d$)(?:"|.{{0,60}}?(?:\s\s|\t|[\[(]))?{_TIME}
+    | "?\[?\d+[-/.]\w+[-/.]\d | [\w.\[\]\ ]{{1,30}}= | [{{}}] | .*[{{}}]$ | <[?!/]
+    | <.*(?:</\w+|/)>$ | .{{0,40}}(?:\||\t\S+\t|\d\.\d+\s\d+\.\d)"""
 
 
 def find_marks(lines: Sequence[str]) -> Marks:
@@ -124,23 +125,16 @@ def _marked(pattern: str, lines: Sequence[str], strict: bool = False) -> Marks:
 
 
 def _headed(lines: Sequence[str]) -> Marks:
-    """A name and a time above the text: on one line, or on two in either order."""
+    """A name and a time above the text. The time may have a line of its own, below the name."""
     before, after, name, time = map(compiled, (*_HEADINGS, f"{_NAME}(?<![.,])$", _TIME))
-    matches = [before.match(line) or after.match(line) for line in lines]
-    times = {}  # the line of a name's time
-    for number, line in enumerate(lines):
-        beside = number + 1 if "-->" in line else number - 1
-        if time.fullmatch(line) and 0 <= beside < len(lines):
-            matches[number], matches[beside] = None, name.match(lines[beside])
-            times[beside] = number
-    marks = _believable(matches, strict=True)
-    for number, following in enumerate([*marks[1:], True]):
-        if following:  # a heading has text below it
-            marks[number] = None
-    for beside, number in times.items():
-        if marks[beside]:
-            marks[number] = Mark("", "")
-    return marks
+    times = {number for number, line in enumerate(lines) if time.fullmatch(line)}
+    matches = [
+        name.match(line) if n + 1 in times else before.match(line) or after.match(line)
+        for n, line in enumerate(lines)
+    ]
+    marks = _believable([None if n in times else m for n, m in enumerate(matches)], strict=True)
+    marks = [None if below else mark for mark, below in pairwise([*marks, Mark("", "")])]
+    return [Mark("", "") if n in times and marks[n - 1] else m for n, m in enumerate(marks)]
 
 
 def _believable(matches: Sequence[re.Match[str] | None], strict: bool) -> Marks:
