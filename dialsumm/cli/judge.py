@@ -1,11 +1,12 @@
-"""Human evaluation: export a blind A/B sheet for two systems, and tally the filled sheets."""
+"""Human evaluation: export a blind sheet of systems' summaries, and tally the filled sheets."""
 
 from __future__ import annotations
 
 import argparse
 import json
+from collections import defaultdict
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dialsumm.cli import reading
 from dialsumm.dialogue import FINAL
@@ -15,13 +16,20 @@ from dialsumm_eval.common.tables import table
 if TYPE_CHECKING:
     from dialsumm_eval.leaderboard import Texts
 
+BETTER, FALSE = "better", "false"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     export = actions.add_parser("export", help="write a sheet for the judges, and its key")
     add = export.add_argument
-    add("system", help="a run's folder, or a file of summaries")
-    add("baseline", help="another")
+    add("systems", nargs="+", help="runs' folders or files of summaries; the last is the baseline")
+    add(
+        "--question",
+        choices=[BETTER, FALSE],
+        default=BETTER,
+        help="which of two summaries is better (default), or whether each states something false",
+    )
     add("--out", type=Path, required=True, metavar="SHEET", help="an .xlsx or .csv file")
     add("--references", nargs="+", metavar="FILE", help="the test set, for files of summaries")
     add("--role", help="whose summaries (default: final, or the only one)")
@@ -29,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, metavar="N", help="that draws them (default: 0)")
     reading.add_options(export)
 
-    add = actions.add_parser("tally", help="count wins, losses, ties and errors").add_argument
+    add = actions.add_parser("tally", help="count the judges' answers, by system").add_argument
     add("sheets", type=Path, nargs="+", help="filled in, one for each judge")
     add("--key", type=Path, required=True, metavar="FILE", help="as export wrote it")
     add("--json", action="store_true", help="print JSON")
@@ -45,30 +53,30 @@ def run(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from dialsumm import storage
     from dialsumm.runs.reports.sheets import write_sheet
-    from dialsumm_eval.leaderboard.judging import draw_sheet
+    from dialsumm_eval.leaderboard import fact_checking, judging
 
     key = args.out.parent / f"{args.out.stem}.key.json"
     if taken := [path for path in (args.out, key) if path.exists()]:
         raise UserError(f"{taken[0]} exists, and judgments may depend on it. Give another --out.")
     if args.count < 1:
         raise UserError(f"--count is {args.count}. Give 1 or more.")
-    sources = args.system, args.baseline
+    sources = args.systems
+    if args.question == BETTER and len(sources) != 2:
+        raise UserError("Give two systems to compare, or any number with --question false.")
     names, test_sets, texts = zip(*(_system(source, args) for source in sources), strict=True)
-    if test_sets[0] != test_sets[1]:
-        raise UserError(
-            "The two have different references. Give summaries of one test set and role."
-        )
+    if len(set(test_sets)) > 1:
+        raise UserError("They have different references. Give summaries of one test set and role.")
     examples = next((t.examples for t in texts if any(each.turns for each in t.examples)), None)
     if not examples:
         raise UserError(
             "Judges need the dialogues. Give a run that has predictions/examples.json, or files "
             "of summaries with a data set as --references."
         )
-    sheet, items = draw_sheet(examples, [each.summaries for each in texts], args.count, args.seed)
+    draw = (judging if args.question == BETTER else fact_checking).draw_sheet
+    sheet, items = draw(examples, [each.summaries for each in texts], args.count, args.seed)
     write_sheet(args.out, sheet)
-    storage.write_record(
-        key, {"systems": sources if names[0] == names[1] else names, "items": items}
-    )
+    systems = names if len(set(names)) == len(names) else sources
+    storage.write_record(key, {"question": args.question, "systems": systems, "items": items})
     print(f"For the judges, {len(items)} items: {args.out}\nNot for the judges: {key}")
 
 
@@ -82,7 +90,7 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
     if Path(source).is_dir():
         entries = FinishedRun(RunFolder(Path(source)), source).entries
     elif args.references:
-        scorer = Scorer(["rouge"])
+        scorer = Scorer("rouge" if args.question == BETTER else "entities")  # needs no references
         outputs = read_outputs([source], args.references, args, scorer)
         entries = [each.score(scorer) for each in outputs]
     else:
@@ -100,18 +108,38 @@ def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
 def _tally(args: argparse.Namespace) -> None:
     from dialsumm import storage
     from dialsumm.runs.reports.sheets import read_sheet
-    from dialsumm_eval.leaderboard.judging import ERRORS, tally
+    from dialsumm_eval.leaderboard import fact_checking, judging
 
     key = storage.read_record(args.key)
+    pairwise = key.get("question", BETTER) == BETTER
     try:
-        system, baseline = map(str, key["systems"])
-        sides = {item: each["side"] for item, each in key["items"].items()}
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        systems = list(map(str, key["systems"]))
+        placed: Any = _sides(key) if pairwise else _items_by_example(key)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise UserError(f"{args.key} is no sheet's key. Give the one that export wrote.") from error
-    result = tally({str(path): read_sheet(path) for path in args.sheets}, sides)
+    sheets = {str(path): read_sheet(path) for path in args.sheets}
+    result = {"systems": systems, **(judging if pairwise else fact_checking).tally(sheets, placed)}
     if args.json:
-        print(json.dumps({"systems": [system, baseline], **result}, ensure_ascii=False))
-        return
+        print(json.dumps(result, ensure_ascii=False))
+    else:
+        (_print_wins if pairwise else _print_false)(result)
+
+
+def _sides(key: dict[str, Any]) -> dict[str, str]:
+    if len(key["systems"]) != 2:
+        raise ValueError("not a pair")
+    return {item: each["side"] for item, each in key["items"].items()}
+
+
+def _items_by_example(key: dict[str, Any]) -> list[list[str]]:
+    found: dict[int, dict[int, str]] = defaultdict(dict)
+    for item, each in key["items"].items():
+        found[each["example"]] |= dict.fromkeys(each["systems"], item)
+    return [[own[system] for system in range(len(key["systems"]))] for own in found.values()]
+
+
+def _print_wins(result: dict[str, Any]) -> None:
+    system, baseline = result["systems"]
     shares = ", ".join(f"{outcome} {result[outcome]:.1f}%" for outcome in ("win", "loss", "tie"))
     rows = [
         [name, *(f"{share:.1f}" for share in errors.values())]
@@ -119,4 +147,17 @@ def _tally(args: argparse.Namespace) -> None:
     ]
     print(f"{system} against {baseline}: {shares} (sign test, p={result['p_value']:.3g})")
     print("{judgments} judgments of {items} items; {unjudged} left blank\n".format(**result))
-    print(table([["% of summaries with", *ERRORS], *rows]))
+    print(table([["% of summaries with", *result["errors"][0]], *rows]))
+
+
+def _print_false(result: dict[str, Any]) -> None:
+    tests = [(f"{x['difference']:+.1f}", f"{x['p_value']:.3g}") for x in result["comparisons"]]
+    columns = result["systems"], result["false"], result["intervals"], [*tests, ("-", "-")]
+    rows = [
+        [name, f"{share:.1f}", f"{low:.1f} to {high:.1f}", *test]
+        for name, share, (low, high), test in zip(*columns, strict=True)
+    ]
+    print(table([["", "% false", "95% interval", "against the last", "p"], *rows]))
+    print(
+        "\n{examples} summaries each; {unjudged} left out, as not all were judged".format(**result)
+    )

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("runs", type=Path, nargs="*", help="folders of runs or sweeps, or folders above them")
     add("--out", type=Path, required=True, metavar="DIR", help="for index.html and the tables")
     add("--baseline", metavar="NAME", help="test all against this system (default: each its own)")
-    add("--examples", type=int, metavar="N", help="wins, and losses, for a system (default: 5)")
+    add("--examples", type=int, metavar="N", help="of each kind, for a system (default: 5)")
     add("--no-text", action="store_true", help="leave out all dialogues and summaries")
 
     add = parser.add_argument_group(

@@ -17,7 +17,7 @@ from dialsumm.errors import UserError
 from dialsumm.rewriting.pairs import published
 from dialsumm.runs.fingerprints import fingerprint, role_fingerprint
 from dialsumm.runs.folder import INCIDENTAL
-from dialsumm.runs.objective import objective_names
+from dialsumm.runs.objective import is_final_score, objective_names, overrides_for
 from dialsumm.runs.recipes import load_recipe
 from dialsumm.runs.sweep_record import Point
 from dialsumm.runs.trial import HOME, trial_overrides
@@ -86,10 +86,10 @@ class Plan:
         sources = {recipe.data.model_dump_json(): recipe.data for recipe in recipes}
         texts, roles = zip(*map(_fingerprints, sources.values()), strict=True)
         identity |= {"data": sorted(set(texts)), "turns' roles": sorted(set(roles))}
+        free = INCIDENTAL if is_final_score(self.file.metric.name) else {*INCIDENTAL, "eval"}
         for recipe in recipes:
             for key, value in recipe.flat().items():
-                free = is_among(key, {*INCIDENTAL, "eval"})
-                if not free and value not in identity.setdefault(key, []):
+                if not is_among(key, free) and value not in identity.setdefault(key, []):
                     identity[key].append(value)
         return identity
 
@@ -113,7 +113,8 @@ class Plan:
         if self.file.metric.name not in known:
             raise UserError(
                 f"metric.name cannot be {self.file.metric.name}: a sweep optimises a validation "
-                f"score. For {name}, use one of {', '.join(known)}."
+                f"score. For {name}, use one of {', '.join(known)}. A summarizer's other scores "
+                "need eval.split=validation, and their metric in eval.metrics."
             )
         return recipe
 
@@ -131,7 +132,8 @@ def plan_sweep(name: str, overrides: Sequence[str]) -> Plan:
     defaults = json.dumps(
         {key: value for key, value in tracked.items() if value}, ensure_ascii=False
     )
-    folder, given = take_override("output_dir", [f"wandb={defaults}", *in_command, *overrides])
+    implied = [f"wandb={defaults}", *overrides_for(file.metric.name)]
+    folder, given = take_override("output_dir", [*implied, *in_command, *overrides])
     fixed = dict(map(split_override, overrides))
     parameters = {key: each for key, each in file.parameters.items() if key not in fixed}
     home = Path(folder).expanduser() if folder else HOME / path.stem

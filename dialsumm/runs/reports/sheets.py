@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zlib
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from dialsumm.text import read_text
 from dialsumm_eval.leaderboard.escaping import spreadsheet
 from dialsumm_eval.leaderboard.judging import Sheet
 
-WIDTHS = 11, 70, 32, 32, 32, *[13] * 7
+WIDTHS = {"item": 11, "dialogue": 70, "reference": 32, "summary": 32, "note": 32}  # else 13
 
 
 def write_sheet(path: Path, sheet: Sheet) -> None:
@@ -46,12 +47,12 @@ def _write_workbook(path: Path, sheet: Sheet) -> None:
             cell = page.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text))
             cell.data_type = "s"  # never a formula
             cell.alignment = Alignment(wrap_text=True, vertical="top")
-    for cell, width in zip(page[1], WIDTHS, strict=True):
-        cell.font = Font(bold=True)
-        page.column_dimensions[cell.column_letter].width = width
-    for choices, cells in {'"A,B,tie"': "F2:F", '"x"': "G2:L"}.items():
-        menu = DataValidation(type="list", formula1=choices, sqref=f"{cells}{len(sheet)}")
-        page.add_data_validation(menu)
+    for cell in page[1]:
+        cell.font, letter = Font(bold=True), cell.column_letter
+        page.column_dimensions[letter].width = WIDTHS.get(cell.value.split()[0], 13)
+        if answers := re.search(r"\((.*)\)", cell.value):  # as in "better (A, B or tie)"
+            choices, cells = re.sub(", | or ", ",", answers[1]), f"{letter}2:{letter}{len(sheet)}"
+            page.add_data_validation(DataValidation("list", f'"{choices}"', sqref=cells))
     page.freeze_panes = "A2"
     with storage.atomically(path) as draft:
         book.save(draft)

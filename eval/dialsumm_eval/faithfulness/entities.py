@@ -15,7 +15,7 @@ ALIKE = 0.75  # of two spellings of a name, by difflib's ratio
 SHORT_FORM = 3  # letters that "Tom" shares with "Tommy", and "Italy" with "Italian"
 CLIPPED = 5  # the same, for a word in lower case, such as "insta"
 
-_CAPITALISED = r"\b(?!(?:Mrs?|Ms|Dr|Prof|The)\b)\p{Lu}\p{Ll}[\p{L}\p{M}\d]+"
+_CAPITALISED = r"\b(?!(?:Mrs?|Ms|Dr|Prof|The|M[ou]m|Dad)\b)\p{Lu}\p{Ll}[\p{L}\p{M}\d]+"
 _NAME = regex.compile(rf"(?P<word>{_CAPITALISED})(?:(?:['’]s)? (?P<word>{_CAPITALISED}))*")
 _SLANG = {"xmas": "christmas", "fb": "facebook", "ig": "instagram", "yt": "youtube"}
 _MID_SENTENCE = regex.compile(r"(?<=[\w,] )")
@@ -55,7 +55,7 @@ class Inventory:
             return True
         if name[0] in quantities.CALENDAR:
             return quantities.CALENDAR[name[0]] in self.quantities
-        shortened = (regex.match(".*".join(each), "".join(name)) for each in self.initials)
+        shortened = (_abbreviates(each, "".join(name)) for each in self.initials)
         return any(shortened) or any(map(self._has_like, name))
 
     def _has_like(self, word: str) -> bool:
@@ -76,6 +76,11 @@ def _names(sentence: str) -> Iterator[list[str]]:
         yield from ([word] for word in words if word.lower() in quantities.CALENDAR)
         if name := [word for word in words if word.lower() not in quantities.CALENDAR]:
             yield name
+
+
+def _abbreviates(short: str, name: str) -> bool:
+    letters = iter(name)
+    return short[0] == name[0] and all(letter in letters for letter in short)
 
 
 def _fold(word: str) -> str:

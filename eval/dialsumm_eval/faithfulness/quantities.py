@@ -123,7 +123,8 @@ def _numbers(match: regex.Match[str]) -> Iterator[Reading]:
     for point, separator in permutations(".,"):  # "1,500" and "1.500" are each two numbers
         with suppress(InvalidOperation):
             value = Decimal(regex.sub(rf"[{separator}](?=\d{{3}})", "", digits).replace(point, "."))
-            yield from ({value * scale}, {value})  # "5m" may be metres
+            yield {value * scale}
+            yield {value}  # "5m" may be metres
     parts = list(map(int, regex.split(r"\D", digits)))
     if _DATE.fullmatch(digits):
         for day, month, *year in permutations(parts):

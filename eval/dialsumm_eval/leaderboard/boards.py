@@ -12,6 +12,7 @@ from dialsumm_eval.leaderboard import wording
 from dialsumm_eval.leaderboard.entries import Entry, differing
 from dialsumm_eval.leaderboard.rows import Gain, Row
 from dialsumm_eval.metrics import own_legend
+from dialsumm_eval.metrics.faithfulness import caveat
 from dialsumm_eval.metrics.metric import Label
 
 FEATURED = 10  # rows that a plot or a choice of examples has room for
@@ -42,6 +43,14 @@ class Board:
     @property
     def headings(self) -> dict[str, str]:
         return {name: label.heading for name, label in self.columns.items()}
+
+    @property
+    def key(self) -> list[str]:
+        """What a reader must know of a score that is a model's opinion."""
+        if not (signature := self.signatures.get("faithfulness")):
+            return []
+        meaning = "Faithfulness is a model's estimate that a summary states nothing false."
+        return [f"{meaning} {caveat(signature)}"]
 
     @property
     def leading(self) -> str:

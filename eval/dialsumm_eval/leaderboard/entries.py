@@ -55,7 +55,7 @@ class Entry:
     source: str  # the folder or the file
     dataset: str
     role: str
-    test_set: str  # a digest of the references
+    test_set: str  # a digest of the references, or else of the dialogues
     count: int
     scores: Mapping[str, float]
     signatures: Mapping[str, str]  # by metric

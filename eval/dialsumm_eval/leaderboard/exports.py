@@ -113,6 +113,7 @@ def _tables(boards: Sequence[Board]) -> Iterator[ScoreTable]:
 def _measured(board: Board) -> ScoreTable:
     header = ["System", *board.headings.values(), "Training"]
     notes = ["Scored as " + "; ".join(f"{k} {v}" for k, v in board.signatures.items()) + "."]
+    notes += board.key
     if any(row.gains for row in board.rows):
         notes.append(f"A star marks a gain or loss with p<{LEVEL} in each test.")
     if any(row.deviations for row in board.rows):

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dialsumm_eval.common.errors import InputError
@@ -24,6 +24,40 @@ class Judgment(NamedTuple):
     errors: list[tuple[int, str]]  # which system, and what kind
 
 
+def draw_examples(
+    summaries: Sequence[Sequence[str]], count: int, seed: int
+) -> tuple[list[int], random.Random]:
+    """A seed draws the same ones for any systems. The generator is this sheet's own."""
+    size = len(summaries[0])
+    chosen = random.Random(seed).sample(range(size), min(count, size))
+    return chosen, random.Random(repr((seed, count, list(map(list, summaries)))))
+
+
+def transcript(example: ShownExample) -> str:
+    return "\n".join(": ".join(filter(None, turn)) for turn in example.turns)
+
+
+def filled_rows(
+    name: str, sheet: Sheet, answers: Sequence[str], items: Container[str]
+) -> Iterator[tuple[str, Mapping[str, str]]]:
+    """Each with its place, in lower case. Rows and columns may have been moved, or added."""
+    header = [cell.strip() for cell in sheet[0]] if sheet else []
+    if lost := [each for each in (ITEM, *answers) if each not in header]:
+        raise InputError(f"{name} has no column {lost[0]!r}. Keep the sheet's first row as it was.")
+    seen = set()
+    for number, cells in enumerate(sheet[1:], 2):
+        row = defaultdict(str, zip(header, (cell.strip().lower() for cell in cells), strict=False))
+        item, where = row[ITEM], f"{name}, row {number}"
+        if not row[answers[0]] and not any(MARKS.get(row[each], True) for each in answers[1:]):
+            continue
+        if item not in items:
+            raise InputError(f"{where}: the key has no item {item!r}. Give this sheet's own key.")
+        if item in seen:
+            raise InputError(f"{where}: {item} is there twice. Give each judge a sheet.")
+        seen.add(item)
+        yield where, row
+
+
 def draw_sheet(
     examples: Sequence[ShownExample], summaries: Sequence[Sequence[str]], count: int, seed: int
 ) -> tuple[Sheet, dict[str, dict[str, str]]]:
@@ -31,16 +65,14 @@ def draw_sheet(
 
     Each of the two systems is A in half of the items. An item's name belongs to one sheet.
     """
-    rng = random.Random(repr((seed, count, list(map(list, summaries)))))
-    chosen = random.Random(seed).sample(range(len(examples)), min(count, len(examples)))
+    chosen, rng = draw_examples(summaries, count, seed)
     swaps = [number % 2 for number in range(len(chosen))]
     rng.shuffle(swaps)
     code, sheet, key = f"s{rng.getrandbits(20):05x}", [HEADER], {}
     for number, (index, swap) in enumerate(zip(chosen, swaps, strict=True), 1):
         item, example = f"{code}-{number}", examples[index]
-        dialogue = "\n".join(": ".join(filter(None, turn)) for turn in example.turns)
         pair = summaries[swap][index], summaries[1 - swap][index]
-        sheet.append([item, dialogue, "\n".join(example.references), *pair])
+        sheet.append([item, transcript(example), "\n".join(example.references), *pair])
         key[item] = {"dialogue": example.id, "side": SIDES[swap]}
     return sheet, key
 
@@ -72,26 +104,13 @@ def tally(sheets: Mapping[str, Sheet], sides: Mapping[str, str]) -> dict[str, An
 
 
 def _judgments(name: str, sheet: Sheet, sides: Mapping[str, str]) -> Iterator[Judgment]:
-    """Rows and columns may have been moved, and others added."""
-    header = [cell.strip() for cell in sheet[0]] if sheet else []
-    if lost := [each for each in (ITEM, VERDICT, *ERROR_COLUMNS.values()) if each not in header]:
-        raise InputError(f"{name} has no column {lost[0]!r}. Keep the sheet's first row as it was.")
-    seen = set()
-    for number, cells in enumerate(sheet[1:], 2):
-        row = defaultdict(str, zip(header, (cell.strip().lower() for cell in cells), strict=False))
-        item, verdict, where = row[ITEM], row[VERDICT], f"{name}, row {number}"
+    for where, row in filled_rows(name, sheet, [VERDICT, *ERROR_COLUMNS.values()], sides):
+        item, verdict = row[ITEM], row[VERDICT]
         for column in ERROR_COLUMNS.values():
             if row[column] not in MARKS:
                 raise InputError(f"{where}: {column!r} has {row[column]!r}. Write x or nothing.")
         marked = [error for error, column in ERROR_COLUMNS.items() if MARKS[row[column]]]
-        if not (verdict or marked):
-            continue
-        if item not in sides:
-            raise InputError(f"{where}: the key has no item {item!r}. Give this sheet's own key.")
-        if item in seen:
-            raise InputError(f"{where}: {item} is there twice. Give each judge a sheet.")
         if verdict not in ("a", "b", "tie"):
             raise InputError(f"{where}: {VERDICT!r} has {verdict!r}. Write A, B or tie.")
-        seen.add(item)
         outcome = "tie" if verdict == "tie" else "win" if verdict.upper() == sides[item] else "loss"
         yield Judgment(item, outcome, [(int(side != sides[item]), kind) for side, kind in marked])

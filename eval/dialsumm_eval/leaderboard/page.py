@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from importlib.resources import files
 
-from dialsumm_eval.leaderboard import examples, papers, plots, wording
+from dialsumm_eval.leaderboard import doubts, examples, papers, plots, wording
 from dialsumm_eval.leaderboard.boards import Board
 from dialsumm_eval.leaderboard.entries import Sweep
 from dialsumm_eval.leaderboard.rows import LEVEL
@@ -20,7 +20,7 @@ def render_page(
     problems: Sequence[str] = (),
     count: int = EXAMPLES,
 ) -> str:
-    """`count` is how many wins and how many losses of a system to show. With 0 there is no text.
+    """`count` limits a system's wins, losses and least supported summaries. 0 shows no text.
 
     `problems` say what was left out, and why. They are read last, after all texts are.
     """
@@ -44,6 +44,7 @@ def render_page(
         rankings={board: plots.ranking(board) for board in boards},
         plots={board: plots.board_plots(board) for board in boards},
         contests={board: examples.contests(board, count) for board in boards},
+        doubts={board: doubts.least_supported(board, count) for board in boards},
         sweeps=[(sweep, plots.sweep_plots(sweep)) for sweep in sweeps],
         papers=papers,
         problems=problems,
