@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    reader = Reader(reading.options(args))
+    reader = Reader(reading.options(args), need_references=False)
     summaries = list((_predicted if args.predictions else _own)(args, reader))
     turns = [[(turn.speaker, turn.text) for turn in each.dialogue.turns] for each in summaries]
     scorer = Scorer("faithfulness", checker=args.checker, device=args.device)

@@ -38,7 +38,8 @@ def read_outputs(
     files: list[str], references: list[str], args: argparse.Namespace, scorer: Scorer
 ) -> Iterator[Submission]:
     """Each of `files`, and the first of `references`, may be named as in NAME=FILE."""
-    reader = Reader(reading.options(args))
+    needed = bool(scorer.needs("references"))
+    reader = Reader(reading.options(args), need_references=needed)
     dataset, first = _named(references[0])
     place = Path(first).expanduser().resolve()
     dataset = dataset or (place if place.is_dir() or "://" in first else place.parent).name
@@ -63,7 +64,6 @@ def read_outputs(
                     f"{file} has {role} summaries, and the references are named for other roles. "
                     "Name it as in SYSTEM.ROLE.txt, and give that role's references."
                 )
-            needed = bool(scorer.needs("references"))
             given = matching.examples_of(role, datasets, own, {file: predictions}, needed)
             summaries = matching.align(file, predictions, role, given)
             system, source = name or path.stem.removesuffix(f".{role}"), Path(*path.parts[-2:])

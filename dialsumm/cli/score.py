@@ -56,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     scorer = Scorer(**scorer_options(args))
     systems = [args.predictions, *([args.baseline] if args.baseline else [])]
-    reader = Reader(reading.options(args))
+    needed = bool(scorer.needs("references"))
+    reader = Reader(reading.options(args), need_references=needed)
     predictions = {path: matching.read_predictions(path, reader) for path in systems}
     datasets, texts = matching.read_references(args.references, reader, args)
     if args.split and not datasets:
@@ -70,7 +71,6 @@ def run(args: argparse.Namespace) -> None:
     roles = matching.roles_to_score(
         args.role, args.predictions, predictions[args.predictions], datasets
     )
-    needed = bool(scorer.needs("references"))
     examples = {
         role: matching.examples_of(role, datasets, texts, predictions, needed) for role in roles
     }

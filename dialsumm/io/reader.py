@@ -51,11 +51,17 @@ def read(
 class Reader:
     """`report` takes each part of the input that is left out. By default a few are logged."""
 
-    def __init__(self, options: Options, report: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self,
+        options: Options,
+        report: Callable[[str], None] | None = None,
+        need_references: bool = True,  # in a table, beside the predictions that were read from it
+    ) -> None:
         for name in options.keys() - OPTIONS.keys():
             raise TypeError(f"There is no option {name}.{suggestion(name, OPTIONS)}")
         self._options, self._skipped = options, 0
         self.predicted: list[PredictedColumns] = []
+        self._need_references = need_references
         self._speakers = parse_pairs(options.get("speakers"), "ROLE=NAME")
         self._report = report or self._warn
         self.columns = Columns(parse_pairs(options.get("columns"), "FIELD=COLUMN"))
@@ -215,7 +221,10 @@ class Reader:
     def _read(self, part: Part, need_turns: bool = True) -> Iterator[SplitDialogue]:
         if isinstance(content := part.read(), Table):
             table = without_predictions(
-                with_paths(content, self.columns), self.predicted, part.context
+                with_paths(content, self.columns),
+                self.predicted,
+                part.context,
+                self._need_references,
             )
             content = _dialogues_in(table, part.context, need_turns)
         return (SplitDialogue(dialogue, split or part.split) for dialogue, split in content)

@@ -103,3 +103,12 @@ def test_a_speakers_summary_belongs_to_the_dialogues_that_have_the_speaker(check
     ]
     found = check("bare.jsonl", "--predictions", write("speakers.jsonl", rows))
     assert [(each["id"], each["role"]) for each in found] == [("a", "Ann"), ("b", "Sam")]
+
+
+def test_one_table_may_hold_the_dialogues_and_the_predictions(cli, check, write):
+    rows = [chat | {"prediction": x} for chat, x in zip(CHATS, SUMMARIES, strict=True)]
+    name = write("results.jsonl", rows)
+    assert check(name, "--predictions", name) == check("own.jsonl")
+    assert "33.33" in cli("score", name, name, "--metrics=entities")
+    with pytest.raises(SystemExit, match="not scored against itself"):
+        cli("score", name, name)

@@ -86,9 +86,9 @@ class PredictedColumns(NamedTuple):
 
 
 def without_predictions(
-    table: Table, predicted: Sequence[PredictedColumns], context: Context
+    table: Table, predicted: Sequence[PredictedColumns], context: Context, needed: bool = True
 ) -> Table:
-    """A table of references."""
+    """A table of references. Unless they are `needed`, it may be left with none."""
     header = table.names
     own = [
         name for each in predicted if each.is_from(context.origin, header) for name in each.names
@@ -98,13 +98,14 @@ def without_predictions(
     kept = {name: name for name in header if name not in own}
     if not context.columns.summaries(kept):
         gold = list(filter(is_gold, kept))
-        if len(gold) != 1:
+        if len(gold) == 1:
+            kept[gold[0]] = "summary"
+        elif needed:
             problem = (
                 f"{own[0]} holds the predictions, and is not scored against itself. Give the "
                 "references in another file, or in another column"
             )
             raise context.error(context.columns.unclear(problem, header, "summary"))
-        kept[gold[0]] = "summary"
     return Table(
         TableRow(place, {kept[name]: cell for name, cell in cells.items() if name in kept})
         for place, cells in table.rows
