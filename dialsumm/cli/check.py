@@ -9,7 +9,8 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from dialsumm.cli import matching, reading
+from dialsumm.cli import reading
+from dialsumm.cli.outputs import matching
 from dialsumm.cli.score import SCORER_OPTIONS
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError, listed

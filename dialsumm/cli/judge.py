@@ -82,7 +82,7 @@ def _export(args: argparse.Namespace) -> None:
 
 def _system(source: str, args: argparse.Namespace) -> tuple[str, str, Texts]:
     """Its name, a digest of its references, and its texts."""
-    from dialsumm.cli.outside import read_outputs
+    from dialsumm.cli.outputs.outside import read_outputs
     from dialsumm.runs.folder import RunFolder
     from dialsumm.runs.reports.finished import FinishedRun
     from dialsumm_eval import Scorer
@@ -158,6 +158,4 @@ def _print_false(result: dict[str, Any]) -> None:
         for name, share, (low, high), test in zip(*columns, strict=True)
     ]
     print(table([["", "% false", "95% interval", "against the last", "p"], *rows]))
-    print(
-        "\n{examples} summaries each; {unjudged} left out, as not all were judged".format(**result)
-    )
+    print("\n{examples} summaries each; {unjudged} left out as not fully judged".format(**result))

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from dialsumm.cli.outside import read_outputs
+    from dialsumm.cli.outputs.outside import read_outputs
     from dialsumm.runs.reports.results import check_out, write_leaderboard
     from dialsumm_eval.leaderboard import render_text
     from dialsumm_eval.leaderboard.page import EXAMPLES

@@ -8,7 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from dialsumm.cli import matching, reading
+from dialsumm.cli import reading
+from dialsumm.cli.outputs import matching
 from dialsumm.errors import UserError
 from dialsumm.io.reader import Reader
 from dialsumm_eval import METRICS, PROTOCOLS, Report, Scorer, own_options, pooled_scores

@@ -7,7 +7,8 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from dialsumm.cli import matching, reading
+from dialsumm.cli import reading
+from dialsumm.cli.outputs import matching
 from dialsumm.dialogue import AGENT, FINAL, USER
 from dialsumm.errors import UserError
 from dialsumm.io.holdout import split_named

@@ -1,0 +1,1 @@
+"""Systems' files of summaries, read for the commands that score, check and compare them."""
