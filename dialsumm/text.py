@@ -21,11 +21,13 @@ ENCODINGS = (
     *("cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
 )
 MIN_CONFIDENCE = 0.001  # a right guess at a line with one accent scores little more
+MIN_LEAD = 1.5  # over cp1252, whose lone accents fit other scripts almost as well
 CHINESE = "\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef"  # characters and punctuation
 BLOCK = 2**17  # bytes
 
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding (data.encoding in a recipe)."
 _WIDE = re.compile(rb"\0[^\0]\0")  # ASCII characters in UTF-16 or UTF-32
+_NOT_WESTERN = re.compile(rb"[\xa1-\xfe]{4}")  # such as a Chinese name in an English text
 _NOT_ASCII = re.compile(r".{0,15}[^\0-~].{0,15}")  # with what stands round it
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|\0")
@@ -89,16 +91,19 @@ def _decode(
 
 
 def _detect(start: bytes, origin: str, advice: str) -> str:
-    from chardet import detect
+    from chardet import detect_all
 
-    guess = detect(
+    guess, *others = detect_all(
         start,
+        ignore_threshold=True,
         max_bytes=len(start),
         include_encodings=ENCODINGS,
         no_match_encoding=None,
         compat_names=False,
     )
-    if not guess["encoding"] or guess["confidence"] < MIN_CONFIDENCE:
+    needed = [MIN_LEAD * other["confidence"] for other in others if other["encoding"] == "cp1252"]
+    is_unlike = guess["encoding"] == "cp1252" and _NOT_WESTERN.search(start)
+    if not guess["encoding"] or guess["confidence"] < max([MIN_CONFIDENCE, *needed]) or is_unlike:
         raise UserError(f"Cannot tell the encoding of {origin}, or it is not text. {advice}")
     encoding = guess["encoding"].replace("big5hkscs", "cp950")  # Big5 as Windows writes it
     if encoding not in UNICODE:

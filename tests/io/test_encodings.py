@@ -53,12 +53,19 @@ def test_stray_nuls_and_colour_codes_are_still_text(tmp_path, name):
     assert str(read(path)[0]) == f"{name}: a\nTom: b"
 
 
-def test_a_doubtful_file_is_refused_and_the_advice_reads_it(tmp_path):
-    text = "Оля: Да"
-    path = saved(tmp_path, text.encode("cp866"))
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Оля: Да", "cp866"),
+        ("Ann: déjà vu", "cp1252"),  # or "dйjа vu", in cp1251
+        ("用户: Where is the parcel that I ordered?\nTom: It is on the way to you.", "gb18030"),
+    ],
+)
+def test_a_doubtful_file_is_refused_and_the_advice_reads_it(tmp_path, text, encoding):
+    path = saved(tmp_path, text.encode(encoding))
     with pytest.raises(UserError, match=r"Cannot tell the encoding .*UTF-8.*--encoding"):
         read(path)
-    assert str(read(path, encoding="cp866")[0]) == text
+    assert str(read(path, encoding=encoding)[0]) == text
     assert str(read(saved(tmp_path, text.encode()))[0]) == text
 
 
