@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Unpack
 
@@ -34,6 +34,7 @@ from dialsumm.text import tidy
 log = logging.getLogger(__name__)
 
 SHOWN = 5  # skipped rows that get a warning each
+AHEAD = 1000  # dialogues that may wait for each mapped column to yield something
 SCHEMAS = (csds, mc, slack)  # fixed layouts of rows, in any format: each has `fits` and `from_rows`
 
 
@@ -74,9 +75,13 @@ class Reader:
     def dialogues(
         self, source: Input, split: str | None = None, need_turns: bool = True
     ) -> Iterator[Dialogue]:
-        """Lazily, but for the first: a source that cannot be read fails at once."""
-        found = self._of_split(source, split, need_turns)
-        return chain([next(found)], found)
+        """Lazily, but for the first few: a bad source, or a bad mapping, fails at once."""
+        found, head = self._of_split(source, split, need_turns), []
+        for dialogue in islice(found, AHEAD):
+            head.append(dialogue)
+            if not self.columns.idle:
+                break
+        return chain(head, found)
 
     def with_splits(self, source: Input) -> Iterator[SplitDialogue]:
         """Every dialogue, with the split that the source gives it."""

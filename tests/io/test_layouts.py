@@ -301,3 +301,14 @@ def test_no_run_of_signs_takes_long(tmp_path, piece):
         with suppress(UserError):
             read(tmp_path / "a.txt")
     assert time.process_time() - began < 5
+
+
+@pytest.mark.parametrize("layout", ["zoom cloud", "otter", "whatsapp android"])
+def test_a_code_fence_round_a_transcript_is_no_speech(tmp_path, layout):
+    said = [("Ann", "Hi"), ("Bob", "Yo")]
+    assert turns(tmp_path / "a.md", f"```text\n{written(layout, said)}```\n") == said
+
+
+def test_a_typed_title_names_no_speaker():
+    text = "Title: Tour\nParticipants: Ann, Bob\nAnn: Hi\nBob: Yo"
+    assert [turn.speaker for turn in parse_turns(text)] == ["", "", "Ann", "Bob"]

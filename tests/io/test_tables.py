@@ -408,3 +408,43 @@ def test_references_in_an_unused_column_are_found_by_the_advice(cli, file, tmp_p
     unused = re.search(r"unused +(\w+)", cli("inspect", path))[1]
     scored = cli("score", tmp_path / "p.txt", path, "--columns", f"summary={unused}", "--json")
     assert json.loads(scored)["scores"]["rouge1"] == 100
+
+
+def test_turns_without_any_text_are_refused(file):
+    path = file("chat_id,speaker,text,words", "1,Ida,,Apples?", "1,Tom, ,Two bags.")
+    assert re.search('"text" is empty in every row.*Unused: words.*text=COLUMN', refusal(path))
+    assert understood(path, "text=words") == [(TALK,)]
+
+
+def test_a_table_without_a_header_is_told_to_add_one(file):
+    rows = ["00:00:01,Ida:,Apples?", "00:00:05,Tom:,Two bags."]  # Zoom's chat, from a spreadsheet
+    header = re.search(r"first add one, such as ([\w,]+)", refusal(file(*rows)))[1]
+    assert understood(file(header, *rows)) == [(TALK,)]
+
+
+def test_a_broken_dialogue_is_refused_though_its_halves_are_whole_rows(file):
+    rows = "id,dialogue,summary\n1,{0}Ida: Apples, Tom?\nTom: Yes, two.{0},Apples."
+    assert "line 3: it continues the dialogue" in refusal(file(rows.format("")))
+    assert understood(file(rows.format('"'))) == [("Ida: Apples, Tom?\nTom: Yes, two.", "Apples.")]
+
+
+@pytest.mark.parametrize("title", ["Export of 3 May", "Export, 3 May\n", ""])
+def test_one_column_may_stand_below_a_title(file, tmp_path, title):
+    lines = ["Ida: Apples, Tom?", "Tom: Yes, two."]
+    book = openpyxl.Workbook()
+    for cell in (title, "dialogue", *lines):
+        book.active.append([cell])
+    book.save(tmp_path / "a.xlsx")
+    for path in (file(title, "dialogue", *lines), tmp_path / "a.xlsx"):
+        assert understood(path) == [("\n".join(lines),)]
+
+
+def test_a_title_that_names_a_column_is_no_header(file):
+    assert "Nr, By, Words" in refusal(file("Transcript", "Nr,By,Words", "1,Ida,hi", "1,Tom,yo"))
+
+
+def test_nothing_is_printed_before_a_mapping_is_refused(cli, capsys, file):
+    path = file(*[{"dialogue": TALK, "gist": ""}] * 3)
+    with pytest.raises(SystemExit, match="yields nothing"):
+        cli("inspect", path, "--json", "--columns", "summary=gist")
+    assert not capsys.readouterr().out

@@ -1,6 +1,7 @@
 """CSV and TSV, with whichever separator gives a header."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -62,10 +63,12 @@ def _has_header(head: list[str], context: Context) -> bool:
 
 
 def _breaks_a_cell(before: list[str], cells: list[str], line: str, width: int) -> bool:
-    """A line that starts as a turn, below one that holds a turn, and either is not a whole row."""
-    if not (before and cells) or len(before) == len(cells) == width or line.startswith('"'):
+    """A line that starts as a turn, below one that holds a turn, but not in that column."""
+    if not (before and cells) or width == 1 or line.startswith('"'):
         return False
-    return names_speaker(cells[0]) and any(map(names_speaker, before)) and width > 1
+    if len(before) == len(cells) == width and (": " not in cells[0] or names_speaker(before[0])):
+        return False
+    return names_speaker(cells[0]) and any(map(names_speaker, before))
 
 
 def _dialect(head: list[str], columns: Columns) -> tuple[tuple[int, int], int, str]:
@@ -75,10 +78,13 @@ def _dialect(head: list[str], columns: Columns) -> tuple[tuple[int, int], int, s
         (*find_header([cells for _, cells, _ in _records(head, separator)], columns), separator)
         for separator in SEPARATORS
     ]
-    first = next((line.strip().strip('"') for line in head if line.strip()), "")
-    one_column = not any(each in first for each in SEPARATORS) and columns.knows(first)
-    best = max(tried, key=lambda found: found[0])
-    return ((0, 1), 0, ",") if one_column and not best[0][0] and head[0].strip() else best
+    (known, width), index, _ = best = max(tried, key=lambda found: found[0])
+    whole = [line.strip().strip('"') for line in head]
+    _, lone = find_header([[line] for line in whole], columns)
+    # A title may be a column's name too, but the header below it is no sentence.
+    is_title = width > 1 and not re.search("[,;:] |：", whole[index])
+    one_column = not (known or is_title) and any(map(columns.knows, whole[lone : lone + 1]))
+    return ((0, 1), lone, ",") if one_column else best
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[str], str]]:

@@ -1,5 +1,6 @@
 """Text that is one dialogue: in a fixed layout, or else in free text."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -12,6 +13,7 @@ from dialsumm.io.transcripts.layouts import Layout, find_layout
 from dialsumm.io.transcripts.turns import free_turns, tidy_lines, turns_by
 from dialsumm.limits import MAX_LINES, check_length
 
+_FENCED = re.compile(r"\A(\s*)```\w*(\n.*\n)```\s*\Z", re.DOTALL)  # as copied from Markdown
 _ADVICE = 'Write each turn as "Ann: hi", or give --format text to take such lines for speech.'
 
 
@@ -23,7 +25,7 @@ def one_dialogue(
     def read(file: File, context: Context) -> Content:
         lines = list(islice(file.lines(context.encoding), MAX_LINES + 1))
         check_length(file.origin, lines=len(lines))
-        turns = tuple(turns_in("".join(lines), context))
+        turns = tuple(turns_in(_FENCED.sub(r"\1\2", "".join(lines)), context))
         return [SplitDialogue(Dialogue(context.name, turns))] if turns else []
 
     return read

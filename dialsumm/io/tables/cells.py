@@ -99,7 +99,7 @@ def turn_of(speaker: Any, role: Any, text: Any) -> Turn:
     role = tidy(as_text(role))
     side = SIDES.get(role.lower(), role)
     shown = side.title() if role.lower() in ("true", "false") else role
-    return make_turn(as_id(speaker) or shown, as_text(text), side)
+    return make_turn(as_id(speaker).removesuffix(":") or shown, as_text(text), side)
 
 
 def turns_of(value: Any, columns: Columns, speakers: Any = None) -> tuple[Turn, ...]:
@@ -143,10 +143,8 @@ def _message(item: Any, fields: Sequence[str | None], columns: Columns) -> Seque
     if not isinstance(item, Mapping):
         return parse_turns(as_text(item))
     speaker, role, text = fields
-    if (
-        text is None and len(item) == 1 and not columns.candidates("dialogue", item)
-    ):  # {"Ann": "hi"}
-        return [turn_of(name, "", said) for name, said in item.items()]
+    if text is None and len(item) == 1 and not columns.candidates("dialogue", item):
+        return [turn_of(name, "", said) for name, said in item.items()]  # {"Ann": "hi"}
     if text is None:
         raise columns.unclear("its messages have no text", item, "speaker", "text")
     if speaker is None and role is None:

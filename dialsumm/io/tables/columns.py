@@ -94,6 +94,7 @@ class Columns:
                 )
         self._mapped = {field: set(map(key, names)) for field, names in mapped.items()}
         self.given = [(f, name) for f in mapped for name in mapped[f] if key(name) != NONE]
+        self.paths = [name for _, name in self.given if "." in name]
         # The predictions' column is sought in their file alone: the references' may have its name.
         sought = [pair for pair in self.given if pair[0] != "prediction"]
         self._taken = {key(name) for _, name in sought}

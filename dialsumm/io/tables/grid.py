@@ -8,6 +8,7 @@ from dialsumm.io.context import Context
 from dialsumm.io.tables.cells import as_text
 from dialsumm.io.tables.columns import Columns
 from dialsumm.io.tables.table import TableRow
+from dialsumm.io.transcripts.marks import TITLE_LINES
 
 HEAD = 40  # the header is among so many first rows
 
@@ -18,6 +19,7 @@ def find_header(head: Sequence[Cells], columns: Columns) -> tuple[tuple[int, int
     """How sure a row is to be the header, and its index.
 
     It is the row with most known names; failing that, the first that is as wide as most are.
+    In a single column, a known name comes before the title above it.
     """
     filled = [[text for cell in row if (text := as_text(cell).strip())] for row in head]
     known = [_known(names, columns) for names in filled]
@@ -25,8 +27,9 @@ def find_header(head: Sequence[Cells], columns: Columns) -> tuple[tuple[int, int
         return (max(known), 0), known.index(max(known))
     widths = Counter(len(names) for names in filled if names)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
-    index = next((number for number, names in enumerate(filled) if len(names) >= usual), 0)
-    return (0, usual), index
+    wide = [number for number, names in enumerate(filled) if len(names) >= usual]
+    named = [n for n in wide[:TITLE_LINES] if usual == 1 and columns.knows(filled[n][0])]
+    return (0, usual), next(iter(named or wide), 0)
 
 
 def named_rows(

@@ -30,8 +30,10 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
     with context.locating():
         text = columns.find("text", names) or columns.find("dialogue", names) or ""
         others = [name for name in names if name != text]
+        if not any(tidy(as_text(row.cells.get(text))) for row in rows):
+            raise columns.unclear(f'"{text}" is empty in every row', names, "text")
         speaker, role, split = (columns.find(f, others) or "" for f in ("speaker", "role", "split"))
-        name = _conversation_column(rows, names, text, speaker or role, columns)
+        name = _conversation_column(rows, others, speaker or role, columns)
         order = Order([row.cells for row in rows], others, columns)
 
     columns.unused |= dict.fromkeys(columns.left_out(others))
@@ -63,7 +65,7 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
 
 
 def _conversation_column(
-    rows: Sequence[TableRow], names: list[str], text: str, speaker: str, columns: Columns
+    rows: Sequence[TableRow], names: list[str], speaker: str, columns: Columns
 ) -> str | None:
     """Nothing, if the file is one conversation."""
 
@@ -78,13 +80,12 @@ def _conversation_column(
         varies = len(by_speaker) > len(set(values(speaker)))
         return named and varies and 1 < len(distinct) <= 0.75 * len(rows)
 
-    others = [name for name in names if name != text]
-    name = columns.find("id", others)
+    name = columns.find("id", names)
     if columns.is_mapped("id"):
         return name
     if name and (key(name) not in _ROW_IDS or len(set(values(name))) < len(rows)):
         return name
-    if name and any(len(set(values(each)) - {""}) > 1 for each in columns.summaries(others)):
+    if name and any(len(set(values(each)) - {""}) > 1 for each in columns.summaries(names)):
         return name  # each row has its own summary
     unknown = [name for name in rows[0].cells if not columns.knows(name)]
     force = f"If the file is one conversation, map id={NONE}"
@@ -93,7 +94,7 @@ def _conversation_column(
         raise UserError(f"{problem}. Add a column conversation_id. {force}.")
     if suspects := list(filter(could_be_ids, unknown)):
         problem = f"{' or '.join(suspects)} may tell conversations apart. {force}"
-        raise columns.unclear(problem, names, "id")
+        raise columns.unclear(problem, rows[0].cells, "id")
     return None
 
 

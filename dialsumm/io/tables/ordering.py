@@ -87,6 +87,8 @@ def oldest_first(messages: Any, columns: Columns) -> Any:
     """A list of messages is sorted only if the user asks, and turned if it runs backwards."""
     if not (isinstance(messages, list) and {type(each) for each in messages} == {dict}):
         return messages
+    if not any(columns.candidates(field, messages[0]) for field in ("order", "time")):
+        return messages
     order = Order(messages, list(messages[0]), columns)
     if order.forced:
         return order.sort(messages) or messages

@@ -17,10 +17,12 @@ _OF_A_TURN = ("speaker", "role", "text", "order", "time")
 
 def with_paths(table: Table, columns: Columns) -> Table:
     """On the way, each mapped column that yields something is struck off `columns.idle`."""
-    if not columns.given:
-        return table
-    rows = (TableRow(row.place, each) for row in table.rows for each in _rows(row.cells, columns))
-    return Table(rows, table.is_grid)
+    rows = (
+        TableRow(place, each)
+        for place, cells in table.rows
+        for each in (_rows(cells, columns) if columns.paths or columns.idle else [cells])
+    )
+    return Table(rows, table.is_grid) if columns.given else table
 
 
 def outline(value: Any, path: str = "") -> Iterator[str]:
@@ -48,7 +50,7 @@ def _rows(record: Record, columns: Columns, within: str = "") -> Iterator[Record
     messages = []
     for name in whole or columns.candidates("text", cells):
         path, said = f"{within}{head or name.removeprefix(within)}.", unpacked(cells[name])
-        if isinstance(said, list):
+        if isinstance(said, list) and columns.paths:
             said = cells[name] = [_reached(each, columns, path) for each in said]
         items = said if isinstance(said, list) else [said]
         messages += [each for each in items if isinstance(each, dict)]
@@ -63,7 +65,7 @@ def _reached(record: Any, columns: Columns, within: str) -> Any:
     if not isinstance(record, Mapping):
         return record
     cells = dict(record)
-    for path in (path for _, path in columns.given if "." in path):
+    for path in columns.paths:
         with suppress(LookupError):
             if key(path) not in map(key, record):
                 cells[path] = _at(record, path.removeprefix(within).split("."))

@@ -48,7 +48,7 @@ def _dialogue_column(table: Table, columns: Columns) -> str | None:
     holding = [name for name in whole if not given and are_dialogues(values(name))]
     text = columns.find("dialogue", holding) or columns.find("text", names)
     if not (text := text or columns.find("dialogue", names)):
-        raise _no_dialogues(nested, columns)
+        raise _no_dialogues(nested, columns, table.is_grid)
     if spoken and not holding:  # a ticket has an author, and each meeting a name of its own
         ticket = are_dialogues(values(text), speakers=2)
         named = not texts and key(spoken[0]) not in ("speaker", "character")
@@ -72,10 +72,12 @@ def _repeat(values: Sequence[Any]) -> bool:
     return len(set(map(as_id, values))) < len(values)
 
 
-def _no_dialogues(names: Collection[str], columns: Columns) -> UserError:
+def _no_dialogues(names: Collection[str], columns: Columns, is_grid: bool) -> UserError:
     if "results.speaker_labels" in names and "results.audio_segments" not in names:
         return UserError("Amazon Transcribe's JSON without audio_segments is not supported.")
     problem = "no column holds dialogues. If each row is a turn, map id, speaker and text"
+    if is_grid and not any(map(columns.knows, names)):
+        problem += ". If it has no header, first add one, such as time,speaker,text"
     if columns.summaries(names) and not columns.left_out(names, ["id", "role", "split"]):
         problem = "it has no dialogues. A file of summaries alone goes after --summaries"
     return columns.unclear(problem, names, "dialogue")
