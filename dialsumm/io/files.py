@@ -12,7 +12,7 @@ from dialsumm.io.tables.grid import HEAD
 
 _NOT_TEXT = re.compile(
     r"\.(pdf|doc|rtf|odt|xlsb?|ods|numbers|html?|xml|pkl|pickle|pt|bin|npy|arrow|db|sqlite3?"
-    r"|tar|7z|rar|bz2|xz|png|jpe?g|mp[34]|m4a|wav|ass|ssa|cha|ya?ml)"
+    r"|tar|7z|rar|bz2|xz|png|jpe?g|mp[34]|m4a|wav|ass|ssa|cha|ya?ml|eml|mbox)"
 )
 
 

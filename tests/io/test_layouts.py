@@ -23,6 +23,7 @@ LAYOUTS = {
     "zoom captions": ("", "[{name}] 14:07:1{n}\n{text}\n\n", ""),
     "zoom vtt": ("WEBVTT\n\n", CUE + "{escaped}: {text}\n\n", ""),
     "teams vtt": ("WEBVTT\n\n", CUE + "<v {escaped}>{text}</v>\n\n", ""),
+    "webex vtt": ("WEBVTT\n\n", CUE.replace("\n", ' "{name}" (7)\n', 1) + "{text}\n\n", ""),
     "teams": (
         "Choir: tour-20250506_140700-Meeting Recording\nMay 6, 2025, 2:07PM\n4m 2s\n\n"
         "Cy started transcription\n",

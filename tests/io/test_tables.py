@@ -412,7 +412,7 @@ def test_references_in_an_unused_column_are_found_by_the_advice(cli, file, tmp_p
 
 def test_turns_without_any_text_are_refused(file):
     path = file("chat_id,speaker,text,words", "1,Ida,,Apples?", "1,Tom, ,Two bags.")
-    assert re.search('"text" is empty in every row.*Unused: words.*text=COLUMN', refusal(path))
+    assert re.search('"text" has no text in any row.*Unused: words.*text=COLUMN', refusal(path))
     assert understood(path, "text=words") == [(TALK,)]
 
 
@@ -437,6 +437,13 @@ def test_one_column_may_stand_below_a_title(file, tmp_path, title):
     book.save(tmp_path / "a.xlsx")
     for path in (file(title, "dialogue", *lines), tmp_path / "a.xlsx"):
         assert understood(path) == [("\n".join(lines),)]
+
+
+def test_one_column_in_a_code_fence_and_with_bare_commas(file):
+    lines = ["用户:你好,在吗", "客服:在的,请讲"]
+    assert understood(file("```csv", "对话", *lines, "```")) == [
+        ("用户: 你好,在吗\n客服: 在的,请讲",)
+    ]
 
 
 def test_a_title_that_names_a_column_is_no_header(file):

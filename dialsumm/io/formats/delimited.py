@@ -1,7 +1,6 @@
 """CSV and TSV, with whichever separator gives a header."""
 
 import csv
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -29,7 +28,7 @@ def read(file: File, context: Context) -> Table:
 
     def fitting() -> Iterator[tuple[str, list[str]]]:
         unquoted: list[str] = []  # the record before, if it has no cell in quotes
-        short: list[tuple[str, str]] = []  # a footer, unless a row follows
+        short: list[tuple[str, str]] = []  # a footer or a code fence, unless a row follows
         for number, cells, line in records:
             if _breaks_a_cell(unquoted, cells, line, len(header)):
                 raise context.error(
@@ -45,7 +44,7 @@ def read(file: File, context: Context) -> Table:
             misfit = f"line {number}", f"{counts}. Put text in double quotes"
             if any(cell.strip() for cell in cells[len(header) :]):
                 context.misfit(*misfit)
-            elif len(cells) < needed and any(map(str.strip, cells)):
+            elif (len(cells) < needed and any(map(str.strip, cells))) or cells == ["```"]:
                 short.append(misfit)
             elif any(cells):
                 while short:
@@ -82,7 +81,7 @@ def _dialect(head: list[str], columns: Columns) -> tuple[tuple[int, int], int, s
     whole = [line.strip().strip('"') for line in head]
     _, lone = find_header([[line] for line in whole], columns)
     # A title may be a column's name too, but the header below it is no sentence.
-    is_title = width > 1 and not re.search("[,;:] |：", whole[index])
+    is_title = width > 1 and not (", " in whole[index] or names_speaker(whole[index]))
     one_column = not (known or is_title) and any(map(columns.knows, whole[lone : lone + 1]))
     return ((0, 1), lone, ",") if one_column else best
 

@@ -56,11 +56,15 @@ def _cues(text: str, format: str, context: Context) -> list[str]:
     for issue in parsed.parse_issues:
         if not issue.lines[0].startswith(_NOT_SPEECH):
             context.skip(f"line {issue.line + shift}", "it starts no cue with valid times")
-    cues = [caption.raw_text for caption in parsed.captions]
     if format == "vtt":
-        return cues
+        return [_webex_voice(each.identifier or "") + each.raw_text for each in parsed.captions]
     # The parser escapes SRT's text, but a file converted from WebVTT has voices and entities.
-    return [_BAD_TIMES.sub("", html.unescape(cue)) for cue in cues]
+    return [_BAD_TIMES.sub("", html.unescape(each.raw_text)) for each in parsed.captions]
+
+
+def _webex_voice(identifier: str) -> str:
+    named = re.fullmatch(r'\d+ "(.+)" \(\d+\)', identifier)
+    return f"<v {html.escape(named[1])}>" if named else ""
 
 
 def _turns(cues: Sequence[str]) -> Iterator[Turn]:

@@ -55,7 +55,7 @@ USUAL = {
             "seq sequence position order messageindex messagenumber turnid utteranceid",
         ],
         "time": [
-            "timestamp timestampms datetime sentat createdat 时间 发送时间",
+            "timestamp timestampms datetime sentat createdat createddatetime 时间 发送时间",
             "time ts created sent start starttime messagetime",
             "date",
         ],

@@ -31,7 +31,7 @@ def group_turns(rows: Sequence[TableRow], context: Context) -> Iterator[SplitDia
         text = columns.find("text", names) or columns.find("dialogue", names) or ""
         others = [name for name in names if name != text]
         if not any(tidy(as_text(row.cells.get(text))) for row in rows):
-            raise columns.unclear(f'"{text}" is empty in every row', names, "text")
+            raise columns.unclear(f'"{text}" has no text in any row', names, "text")
         speaker, role, split = (columns.find(f, others) or "" for f in ("speaker", "role", "split"))
         name = _conversation_column(rows, others, speaker or role, columns)
         order = Order([row.cells for row in rows], others, columns)

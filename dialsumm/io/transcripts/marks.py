@@ -24,7 +24,7 @@ FIELDS = {
     *("note", "ps", "p.s.", "btw", "fyi", "edit", "update", "re", "subject", "error", "link"),
     *("warning", "important", "tip", "step", "option", "example", "reason", "status", "order"),
     *("name", "address", "email", "phone", "date", "time", "birthdate", "price", "total"),
-    *("title", "topic", "participants", "attendees"),
+    *("title", "topic", "agenda", "location", "participants", "attendees"),
     *("注意", "备注", "姓名", "地址", "电话", "时间", "订单号"),
 }
 # What stands in brackets, or before a time, and is no name.
