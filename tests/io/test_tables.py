@@ -6,6 +6,7 @@ import logging
 import re
 
 import openpyxl
+import pyarrow.parquet
 import pytest
 
 from dialsumm import UserError, read
@@ -455,3 +456,13 @@ def test_nothing_is_printed_before_a_mapping_is_refused(cli, capsys, file):
     with pytest.raises(SystemExit, match="yields nothing"):
         cli("inspect", path, "--json", "--columns", "summary=gist")
     assert not capsys.readouterr().out
+
+
+def test_records_under_their_names(file):
+    path = file({name: {"dialogue": TALK} for name in ("north", "south")})
+    assert [each.id for each in read(path)] == ["north", "south"]
+
+
+def test_parquet_without_columns_holds_no_dialogues(tmp_path):
+    pyarrow.parquet.write_table(pyarrow.table({}), tmp_path / "a.parquet")
+    assert "holds no dialogues" in refusal(tmp_path / "a.parquet")

@@ -98,6 +98,7 @@ def _unwrapped(value: Any, columns: Columns) -> Iterator[Any]:
         yield value
         return
     lists = {name: items for name, items in value.items() if _objects(items)}
+    only_records = len(value) > 1 and all(isinstance(item, dict) for item in value.values())
     if wrapped := {
         name: items for name, items in lists.items() if _holds_dialogues(items, columns)
     }:
@@ -107,7 +108,7 @@ def _unwrapped(value: Any, columns: Columns) -> Iterator[Any]:
     elif columns.candidates("dialogue", value) or columns.summaries(value):
         only = lists.get("summaries") if len(value) == 1 else None
         yield from only or [value]
-    elif value and all(re.search(r"\d", name) for name in value):  # by id
+    elif value and (only_records or all(re.search(r"\d", name) for name in value)):  # by id
         for name, item in value.items():
             field = "dialogue" if isinstance(item, list) else "text"
             yield {"id": name} | (item if isinstance(item, dict) else {field: item})
@@ -115,8 +116,6 @@ def _unwrapped(value: Any, columns: Columns) -> Iterator[Any]:
         yield from next(iter(lists.values()))
     elif len(value) == 1 and isinstance(inner := next(iter(value.values())), dict):
         yield from _unwrapped(inner, columns)
-    elif value and all(isinstance(item, dict) for item in value.values()):
-        yield from ({"id": name} | item for name, item in value.items())
     else:
         yield value
 

@@ -25,6 +25,8 @@ def _rows(file: File, context: Context) -> Iterator[TableRow]:
     damage = ArrowException, ValueError, OverflowError
     with file.open() as stream, context.refusing(damage, "it is not a whole Parquet file ({})."):
         table = ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
+        if not len(table.schema):  # reading no columns would abort the process
+            return
         # Values that share their beginnings have a size that only reading them tells.
         prefixed = any("DELTA_BYTE_ARRAY" in chunk.encodings for *_, chunk in _chunks(table))
         packed, size = stream.seek(0, 2), 0

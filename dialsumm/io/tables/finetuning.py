@@ -67,7 +67,7 @@ def from_chats(chats: Iterable[SplitDialogue], context: Context) -> Iterator[Spl
 
 def _example(chat: Dialogue) -> Dialogue | None:
     """If the user only hands in transcripts: bare, or with a request for their summary."""
-    if chat.summaries:
+    if chat.summaries or not (chat.turns and chat.turns[0].speaker.lower() in _SIDES):
         return None
     sides = "".join(_SIDES.get(turn.speaker.lower(), "-") for turn in chat.turns)
     if not _EXAMPLE.fullmatch(sides):

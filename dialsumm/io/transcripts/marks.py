@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -140,26 +140,29 @@ def _headed(lines: Sequence[str]) -> Marks:
 
 def _believable(matches: Sequence[re.Match[str] | None], strict: bool) -> Marks:
     counts = Counter(match["label"] for match in matches if match)
-    return [
-        Mark(_bare(match["label"]), match.string[match.end() :].lstrip())
-        if match and _is_speaker(match, counts[match["label"]] > 1, not number, strict)
-        else None
-        for number, match in enumerate(matches)
-    ]
+
+    def mark(match: re.Match[str], first: bool) -> Mark | None:
+        backed = counts[match["label"]] > 1 or bool(match.groupdict().get("stamp"))
+        if _is_speaker(match["label"], backed, first, strict):
+            return Mark(_bare(match["label"]), match.string[match.end() :].lstrip())
+        return None
+
+    return [match and mark(match, not number) for number, match in enumerate(matches)]
 
 
 def _bare(label: str) -> str:
     return (label[1:-1] if label[0] + label[-1] in ("[]", "<>", "【】", "**") else label).strip()
 
 
-def _is_speaker(match: re.Match[str], recurs: bool, first: bool, strict: bool) -> bool:
-    """A label that recurs, follows a time or reads as a name. A short phrase may also open."""
-    label, words = match["label"], match["label"].split()
+@lru_cache(maxsize=4096)
+def _is_speaker(label: str, backed: bool, first: bool, strict: bool) -> bool:
+    """A label `backed` by recurring or by a time, or a name. A short phrase may also open."""
+    words = label.split()
     if not any(map(str.isalnum, label)) or compiled(_NOT_A_LABEL).search(label):
         return False
     if strict and (compiled(_NO_NAME).fullmatch(label) or not any(map(str.isalpha, label))):
         return False
-    if recurs or match.groupdict().get("stamp"):
+    if backed:
         return True
     if kind(label) in FIELDS or len(words) > 5:
         return False
