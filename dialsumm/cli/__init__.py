@@ -13,8 +13,8 @@ from dialsumm.errors import UserError
 from dialsumm.logs import log_as_command
 
 COMMANDS = (
-    "demo train evaluate summarize score check inspect rewrite train-resolver sweep leaderboard "
-    "judge recipes"
+    "demo train evaluate summarize score check agreement inspect rewrite train-resolver sweep "
+    "leaderboard judge recipes"
 )
 TRACEBACK = "--traceback"
 EPILOG = f"With {TRACEBACK} anywhere in a command, an error shows where it arose."

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from dialsumm_eval.common.errors import InputError
 
 if TYPE_CHECKING:
+    from dialsumm_eval.agreement import auc, auc_interval, balanced_accuracy, best_threshold
     from dialsumm_eval.corpus import MULTI_REFERENCE, Corpus
     from dialsumm_eval.faithfulness.verdicts import Claim, Verdict
     from dialsumm_eval.metrics import METRICS, REGISTRY, own_options
@@ -33,6 +34,10 @@ __all__ = [
     "Scorer",
     "Verdict",
     "as_metric",
+    "auc",
+    "auc_interval",
+    "balanced_accuracy",
+    "best_threshold",
     "caveat",
     "check",
     "own_options",
@@ -42,7 +47,7 @@ __all__ = [
 ]
 _HOMES = (  # by cost
     *("corpus", "faithfulness.verdicts", "metrics.metric", "metrics", "metrics.faithfulness"),
-    *("resampling", "report", "scorer"),
+    *("resampling", "report", "scorer", "agreement"),
 )
 
 

@@ -111,14 +111,15 @@ def build_bert(folder, tokenizer):
     return str(folder)
 
 
-def build_checker(folder):
+def build_checker(folder, labels=("contradiction", "entailment")):
     """An entailment classifier, with weights large enough for sentences to differ in support."""
     torch.manual_seed(0)
-    tokenizer, labels = cased_tokenizer(), {0: "contradiction", 1: "entailment"}
+    tokenizer, labels = cased_tokenizer(), dict(enumerate(labels))
     sizes = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     config = BertConfig(
         vocab_size=len(tokenizer), hidden_size=32, initializer_range=0.3, id2label=labels, **sizes
     )
+    config.label2id = {label: number for number, label in labels.items()}
     BertForSequenceClassification(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return str(folder)

@@ -1,11 +1,13 @@
 """A model's judgement of each sentence against the whole dialogue, which it reads in parts."""
 
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from itertools import batched
+from math import inf
 from pathlib import Path
 
-import torch
+from scipy.special import expit
 from tqdm import tqdm
 
 from dialsumm_eval.common import pretrained
@@ -16,7 +18,8 @@ from dialsumm_eval.faithfulness.verdicts import Claim, Evidence, Verdict, senten
 
 logger = logging.getLogger(__name__)
 
-RESERVED = 0.25  # of the model's length, for a sentence and the question
+CONTEXT, SENTENCE = 0.72, 0.16  # of the model's length. The rest is for the question.
+CHUNK = 64  # dialogues whose sentences are sorted into batches together
 OVERLAP = 2  # turns that a part repeats, so that an answer is read with its question
 
 Dialogue = tuple[tuple[str, str], ...]
@@ -41,8 +44,12 @@ class Checker:
         quiet = None if logger.isEnabledFor(logging.WARNING) else True  # None: but in a terminal
 
         def work(own: Sequence[Dialogue]) -> list[dict[str, Claim]]:
-            bar = tqdm(own, desc="Checking", unit="dialogue", leave=False, disable=quiet)
-            return [self._claims(turns, list(asked[turns])) for turns in bar]
+            claims: list[dict[str, Claim]] = []
+            with tqdm(total=len(own), desc="Checking", leave=False, disable=quiet) as bar:
+                for chunk in batched(own, CHUNK):
+                    claims += self._claims({turns: list(asked[turns]) for turns in chunk})
+                    bar.update(len(chunk))
+            return claims
 
         found = dict(zip(asked, self.share(work, list(asked)), strict=True))
         return [
@@ -50,38 +57,53 @@ class Checker:
             for key, texts in zip(keys, split, strict=True)
         ]
 
-    @torch.inference_mode()
-    def _claims(self, turns: Dialogue, texts: list[str]) -> dict[str, Claim]:
-        """A sentence is as well supported as it is by the part that supports it best."""
-        evidence, best = Evidence(turns), torch.zeros(len(texts))
-        for part in self._parts(turns) if texts else ():
-            best = best.maximum(self.critic.support(part, texts))
-        pairs = zip(texts, best.tolist(), strict=True)
-        return {text: Claim(text, support, evidence.turns_for(text)) for text, support in pairs}
+    def _claims(self, asked: dict[Dialogue, list[str]]) -> Iterator[dict[str, Claim]]:
+        """A sentence is judged by the part that affirms it most, and by its weakest piece."""
+        parts = {turns: list(self._parts(turns)) for turns in asked}
+        room = int(self.critic.length * SENTENCE)
+        pieces = {text: self._fitted("", text, room) for each in asked.values() for text in each}
+        pairs = [
+            (part, piece)
+            for turns, texts in asked.items()
+            for text in texts
+            for piece, _ in pieces[text]
+            for part in parts[turns]
+        ]
+        answers = dict(zip(pairs, self.critic.answer(pairs).tolist(), strict=True))
+
+        def support(turns: Dialogue, piece: str) -> float:
+            yes, no = max((answers[part, piece] for part in parts[turns]), default=(-inf, 0))
+            return float(expit(yes - no))
+
+        for turns, texts in asked.items():
+            find = Evidence(turns).turns_for
+            yield {
+                text: Claim(text, min(support(turns, x) for x, _ in pieces[text]), find(text))
+                for text in texts
+            }
 
     def _parts(self, turns: Dialogue) -> Iterator[str]:
-        room = int(self.critic.length * (1 - RESERVED))
-        part: list[tuple[str, int]] = []
-        for line, size in self._lines(turns, room):
-            if sum(each for _, each in part) + size > room:
-                yield "\n".join(text for text, _ in part)
-                part = part[-OVERLAP:]
-                while part and sum(each for _, each in part) > min(room // 4, room - size):
-                    part.pop(0)
-            part.append((line, size))
-        if part:
-            yield "\n".join(text for text, _ in part)
-
-    def _lines(self, turns: Dialogue, room: int) -> Iterator[tuple[str, int]]:
-        """With their sizes in tokens. Too long a turn becomes several, by the same speaker."""
+        room = int(self.critic.length * CONTEXT)
+        part: deque[tuple[str, int]] = deque()
+        used = 0
         for speaker, text in turns:
-            pending = [text]
-            while pending:
-                piece = pending.pop()
-                line = f"{speaker}: {piece}" if speaker else piece
-                if (size := len(self.critic.ids(line)) + 1) <= room or len(piece) < room // 4:
-                    yield line, size
-                else:
-                    middle = len(piece) // 2
-                    cut = max(piece.rfind(" ", middle // 2, middle), 0) or middle
-                    pending += piece[cut:].lstrip(), piece[:cut]
+            for line, size in self._fitted(speaker and f"{speaker}: ", text, room):
+                if part and used + size > room:
+                    yield "\n".join(each for each, _ in part)
+                    while len(part) > OVERLAP or used > max(0, min(room // 4, room - size)):
+                        used -= part.popleft()[1]
+                part.append((line, size))
+                used += size
+        if part:
+            yield "\n".join(each for each, _ in part)
+
+    def _fitted(self, label: str, text: str, room: int) -> list[tuple[str, int]]:
+        """The text after its label, with its size in tokens; in halves, if that is too much."""
+        size, middle = self.critic.size(label + text) + 1, len(text) // 2
+        if size <= room or not middle:
+            return [(label + text, size)]
+        if self.critic.size(label) > room // 2:  # a name with no end is text like any other
+            return self._fitted("", label + text, room)
+        cut = max(text.rfind(" ", middle // 2, middle + 1), 0) or middle
+        halves = text[:cut], text[cut:].lstrip()
+        return [piece for half in halves for piece in self._fitted(label, half, room)]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from dialsumm_eval.common.errors import InputError
 from dialsumm_eval.common.sharing import Share
 from dialsumm_eval.corpus import Corpus, Turns
 from dialsumm_eval.faithfulness.verdicts import Verdict
@@ -17,7 +18,7 @@ from dialsumm_eval.protocols import Protocol
 if TYPE_CHECKING:
     from dialsumm_eval.faithfulness.checker import Checker
 
-CHECKER = "google/flan-t5-large"
+CHECKER = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
 AGREEMENT: str | None = None  # whole sentences, on how CHECKER agrees with people's labels
 
 
@@ -32,6 +33,11 @@ class Faithfulness(Metric):
     def load(self, protocol: Protocol, device: str | None, share: Share) -> Checker:
         from dialsumm_eval.faithfulness.checker import Checker
 
+        if not self.checker and protocol.tokens != "english":
+            raise InputError(
+                "The default checker reads only English, which this text does not seem to be. Name "
+                f"one for its language with --checker or eval.checker; for English, {CHECKER}."
+            )
         return Checker(self.checker or CHECKER, device, share)
 
     def measure(self, corpus: Corpus, checker: Checker) -> Measurement:
