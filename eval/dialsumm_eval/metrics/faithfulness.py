@@ -19,7 +19,10 @@ if TYPE_CHECKING:
     from dialsumm_eval.faithfulness.checker import Checker
 
 CHECKER = "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli"
-AGREEMENT: str | None = None  # whole sentences, on how CHECKER agrees with people's labels
+AGREEMENT = (
+    "Given a summary that people found true and one that they found false, it ranks the true one "
+    "higher 69 to 85 times in 100, on three sets of labelled chats. Chance is 50."
+)
 
 
 class Faithfulness(Metric):
@@ -54,8 +57,7 @@ def caveat(signature: str) -> str:
             f"It was judged by another checker than the default, {CHECKER}, so its agreement "
             "with people is not known here."
         )
-    agreement = AGREEMENT or "Its agreement with people has not been measured."
-    return f"It was judged by the default checker, {CHECKER}. {agreement}"
+    return f"It was judged by the default checker, {CHECKER}. {AGREEMENT}"
 
 
 def _with_exact_checks(verdict: Verdict, turns: Turns) -> Verdict:
