@@ -42,7 +42,7 @@ def plain(args: argparse.Namespace) -> Lap:
 def ours(args: argparse.Namespace) -> Lap:
     summaries, dialogues = examples(args)
     checker, started = Checker(CHECKER), clock()
-    turns = [[(turn.speaker, turn.text) for turn in each.turns] for each in dialogues]
+    turns = [each.pairs for each in dialogues]
     found = [claim.support for each in checker.check(summaries, turns) for claim in each.claims]
     return lap(len(summaries), started, found)
 

@@ -14,7 +14,7 @@ for path in map(Path, sys.argv[1:]):
     false = [not json.loads(line)["label"] for line in path.read_bytes().splitlines()]
     dialogues = dialsumm.read(path)
     summaries = [each.summaries["final"][0] for each in dialogues]
-    turns = [[(turn.speaker, turn.text) for turn in each.turns] for each in dialogues]
+    turns = [each.pairs for each in dialogues]
     shares = score(summaries, None, "entities", dialogues=turns).per_example["entity_invented"]
     flagged = [wrong for wrong, share in zip(false, shares, strict=True) if share]
     print(

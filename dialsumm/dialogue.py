@@ -34,6 +34,11 @@ class Dialogue:
         return list(dict.fromkeys(turn.speaker for turn in self.turns if turn.speaker))
 
     @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Each turn's speaker and text, as `dialsumm_eval` takes a dialogue."""
+        return [(turn.speaker, turn.text) for turn in self.turns]
+
+    @property
     def references(self) -> list[str]:
         """Every summary, of every role."""
         return [text for texts in self.summaries.values() for text in texts]

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from dialsumm.cli.score import SCORER_OPTIONS
-from dialsumm.dialogue import FINAL
+from dialsumm.dialogue import FINAL, Dialogue
 from dialsumm.errors import UserError
 from dialsumm.io import read
 from dialsumm.io.transcripts.turns import parse_turns
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     if args.references:
         rouge = score(summaries, _references(args.references, rows), "rouge")
         baselines["ROUGE-1"] = rouge.per_example["rouge1"]
-    turns = [[(x.speaker, x.text) for x in parse_turns(row["dialogue"])] for row in rows]
+    turns = [Dialogue("", parse_turns(row["dialogue"])).pairs for row in rows]
     scorer = Scorer("faithfulness", checker=args.checker, device=args.device)
     report = scorer.score(summaries, None, turns)
     signals = {"Checker": report.per_example["faithfulness"], **baselines}

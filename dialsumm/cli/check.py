@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 LONGEST_TURN = 400  # characters that a terminal shows
 
 
-class Summary(NamedTuple):
+class Candidate(NamedTuple):
     dialogue: Dialogue
     role: str
     text: str
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     reader = Reader(reading.options(args), need_references=False)
     summaries = list((_predicted if args.predictions else _own)(args, reader))
-    turns = [[(turn.speaker, turn.text) for turn in each.dialogue.turns] for each in summaries]
+    turns = [each.dialogue.pairs for each in summaries]
     scorer = Scorer("faithfulness", checker=args.checker, device=args.device)
     report = scorer.score([each.text for each in summaries], None, turns)
     checked = list(zip(summaries, report.verdicts, strict=True))
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     print(_wrapped("", f"Summaries: {report.count}. Signature: {signature}"))
 
 
-def _own(args: argparse.Namespace, reader: Reader) -> Iterator[Summary]:
+def _own(args: argparse.Namespace, reader: Reader) -> Iterator[Candidate]:
     dialogues = list(reader.dialogues(args.file, args.split))
     if not (roles := list(dict.fromkeys(role for each in dialogues for role in each.summaries))):
         raise UserError(f"{args.file} has no summaries. Give them with --predictions.")
@@ -65,10 +65,12 @@ def _own(args: argparse.Namespace, reader: Reader) -> Iterator[Summary]:
         raise UserError(f"{args.file} has no {args.role} summaries. It has: {listed(roles, 10)}.")
     for dialogue in dialogues:
         for role in [args.role] if args.role else dialogue.summaries:
-            yield from (Summary(dialogue, role, text) for text in dialogue.summaries.get(role, ()))
+            yield from (
+                Candidate(dialogue, role, text) for text in dialogue.summaries.get(role, ())
+            )
 
 
-def _predicted(args: argparse.Namespace, reader: Reader) -> Iterator[Summary]:
+def _predicted(args: argparse.Namespace, reader: Reader) -> Iterator[Candidate]:
     path = args.predictions
     file = matching.read_predictions(path, reader)
     data = {args.file: list(reader.dialogues(args.file, args.split))}
@@ -77,10 +79,10 @@ def _predicted(args: argparse.Namespace, reader: Reader) -> Iterator[Summary]:
         pairs = zip(
             examples.dialogues or (), matching.align(path, file, role, examples), strict=True
         )
-        yield from (Summary(dialogue, role, text) for dialogue, text in pairs)
+        yield from (Candidate(dialogue, role, text) for dialogue, text in pairs)
 
 
-def _record(summary: Summary, verdict: Verdict) -> dict[str, object]:
+def _record(summary: Candidate, verdict: Verdict) -> dict[str, object]:
     return {
         "id": summary.dialogue.id,
         "role": summary.role,
@@ -92,7 +94,7 @@ def _record(summary: Summary, verdict: Verdict) -> dict[str, object]:
     }
 
 
-def _lines(summary: Summary, verdict: Verdict) -> Iterator[str]:
+def _lines(summary: Candidate, verdict: Verdict) -> Iterator[str]:
     title = f"{summary.dialogue.id} ({summary.role}): faithfulness {100 * verdict.faithfulness:.1f}"
     yield _wrapped("", title if verdict.claims else f"{title}, as it is empty")
     for claim in verdict.weakest_first:

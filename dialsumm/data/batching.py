@@ -1,7 +1,7 @@
 """Which examples form a step, and how a step is shared among processes and passes."""
 
 import random
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched, count, islice
 from typing import Protocol
@@ -82,13 +82,3 @@ def share(
         batches[lightest].append(example)
         loads[lightest] += example.size
     return batches[rank::ranks]
-
-
-def by_length[T](costs: Mapping[T, int], budget: int) -> Iterator[list[T]]:
-    """Batches of keys, dearest first, within the budget once each costs as the first does."""
-    order = sorted(costs, key=lambda key: -costs[key])
-    start = 0
-    while start < len(order):
-        size = max(1, budget // costs[order[start]])
-        yield order[start : start + size]
-        start += size

@@ -10,7 +10,6 @@ import torch
 
 from dialsumm import hardware
 from dialsumm.config.recipe import Recipe
-from dialsumm.data.batching import by_length
 from dialsumm.data.splits import SAMPLE
 from dialsumm.data.tokens import FIRST_TURN, Example, Source
 from dialsumm.decoding.search import beam_search
@@ -28,6 +27,7 @@ from dialsumm.systems.base import Advance, Request, Summary, System, TrainingSta
 from dialsumm.systems.saved import fetch, loading_model
 from dialsumm.systems.tokenizing import training_choices
 from dialsumm.text import close_up_chinese
+from dialsumm_eval.common.batching import by_length
 
 
 class Abstractive(System):

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
+from dialsumm_eval.resampling import interval
+
 
 def auc(signal: ArrayLike, labels: ArrayLike) -> float:
     """The chance that a true summary outscores a false one. A tie counts half."""
@@ -24,8 +26,7 @@ def auc_interval(
         drawn = np.arange(len(true)).repeat(times[owners])
         if 0 < true[drawn].sum() < len(drawn):
             found.append(auc(values[drawn], true[drawn]))
-    low, high = np.quantile(found, [0.025, 0.975])
-    return float(low), float(high)
+    return interval(np.array(found), 0.95)
 
 
 def balanced_accuracy(signal: ArrayLike, labels: ArrayLike, threshold: float) -> float:

@@ -73,7 +73,7 @@ class Report:
         """A percentile bootstrap interval for each score."""
         _check_resampling(confidence, resamples, seed)
         samples = resampling.bootstrap(self.statistics, resamples, seed)
-        return {name: _interval(values, confidence) for name, values in samples.items()}
+        return {name: resampling.interval(values, confidence) for name, values in samples.items()}
 
     def compare(
         self, baseline: "Report", *, confidence: float = 0.95, resamples: int = 1000, seed: int = 0
@@ -89,7 +89,7 @@ class Report:
             name: Comparison(
                 baseline.scores[name],
                 self.scores[name] - baseline.scores[name],
-                _interval(samples[name] - baseline_samples[name], confidence),
+                resampling.interval(samples[name] - baseline_samples[name], confidence),
                 p_value,
             )
             for name, p_value in resampling.randomization(ours, theirs, resamples, seed).items()
@@ -168,11 +168,6 @@ def pooled_scores(reports: Sequence[Report]) -> dict[str, float]:
         name: resampling.total(name, np.vstack([report.statistics[name] for report in reports]))
         for name in reports[0].statistics
     }
-
-
-def _interval(samples: np.ndarray, confidence: float) -> tuple[float, float]:
-    low, high = np.quantile(samples, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return float(low), float(high)
 
 
 def _check_resampling(confidence: float, resamples: int, seed: int) -> None:

@@ -37,6 +37,11 @@ def bootstrap(statistics: Statistics, resamples: int, seed: int) -> dict[str, np
     return {name: _resampled(name, sums) for name, sums in found.items()}
 
 
+def interval(samples: np.ndarray, confidence: float) -> tuple[float, float]:
+    low, high = np.quantile(samples, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)
+
+
 def randomization(
     system: Statistics, baseline: Statistics, trials: int, seed: int
 ) -> dict[str, float]:

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 
 from dialsumm import Dialogue
 from dialsumm.config.training import TrainSettings
-from dialsumm.data.batching import by_length, plan_steps, share
+from dialsumm.data.batching import plan_steps, share
 from dialsumm.data.subwords import SubwordTokenizer
 from dialsumm.data.tokens import FIRST_TURN, PROMPT, SPECIAL, Example, Source
 from dialsumm.io.transcripts.turns import parse_turns
 from dialsumm.models.stock import load_config
+from dialsumm_eval.common.batching import by_length
 
 
 def codec_of(name, prompts):

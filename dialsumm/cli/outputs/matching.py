@@ -50,7 +50,7 @@ class ReferenceSet:
     def turns(self) -> list[list[tuple[str, str]]] | None:
         if not self.dialogues or not any(each.turns for each in self.dialogues):
             return None
-        return [[(turn.speaker, turn.text) for turn in each.turns] for each in self.dialogues]
+        return [each.pairs for each in self.dialogues]
 
     def score(self, scorer: Scorer, summaries: list[str]) -> Report:
         return scorer.score(

@@ -11,9 +11,9 @@ import torch
 from torch.nn.utils.rnn import pad_sequence
 
 from dialsumm import hardware
-from dialsumm.data.batching import by_length
 from dialsumm.errors import LoadError
 from dialsumm.rewriting.cache import file_digest
+from dialsumm_eval.common.batching import by_length
 from dialsumm_eval.common.pretrained import (
     hub_commit,
     load_config,

@@ -15,7 +15,6 @@ import torch
 
 from dialsumm import hardware, storage
 from dialsumm.config.rewriting import RewriterSettings
-from dialsumm.data.batching import by_length
 from dialsumm.dialogue import Dialogue
 from dialsumm.errors import UserError, first_line
 from dialsumm.nn.vectors import load_vectors
@@ -29,6 +28,7 @@ from dialsumm.rewriting.rewriter.grid import Grid, Pair, grids_of
 from dialsumm.rewriting.rewriter.network import EditNetwork, EncodedGrid
 from dialsumm.rewriting.rewriter.traits import SHAPES, traits_of
 from dialsumm.rewriting.words import keys_of, words_of
+from dialsumm_eval.common.batching import by_length
 from dialsumm_eval.common.names import Gender
 
 RECORD, WEIGHTS = "rewriter.json", "rewriter.safetensors"

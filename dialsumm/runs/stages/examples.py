@@ -40,7 +40,7 @@ def _shown(dialogue: Dialogue, read: Dialogue) -> ShownDialogue:
     pairs = enumerate(zip(dialogue.turns, read.turns, strict=True))
     return ShownDialogue(
         id=dialogue.id,
-        turns=[(turn.speaker, turn.text) for turn in dialogue.turns],
+        turns=dialogue.pairs,
         summaries={role: list(texts) for role, texts in dialogue.summaries.items()},
         rewritten={index: new.text for index, (old, new) in pairs if new != old},
         weights={},

@@ -34,7 +34,7 @@ class Predictions:
         return scorer.score(
             [summary.text for summary in self.summaries],
             [task.references for task in self.tasks],
-            [[(turn.speaker, turn.text) for turn in task.dialogue.turns] for task in self.tasks],
+            [task.dialogue.pairs for task in self.tasks],
         )
 
 

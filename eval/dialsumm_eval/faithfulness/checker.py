@@ -8,9 +8,9 @@ from math import inf
 from pathlib import Path
 
 from scipy.special import expit
-from tqdm import tqdm
 
 from dialsumm_eval.common import pretrained
+from dialsumm_eval.common.progress import progress_bar
 from dialsumm_eval.common.sharing import Share, alone
 from dialsumm_eval.corpus import Turns
 from dialsumm_eval.faithfulness.critics import load_critic
@@ -21,8 +21,6 @@ logger = logging.getLogger(__name__)
 CONTEXT, SENTENCE = 0.72, 0.16  # of the model's length. The rest is for the question.
 CHUNK = 64  # dialogues whose sentences are sorted into batches together
 OVERLAP = 2  # turns that a part repeats, so that an answer is read with its question
-
-Dialogue = tuple[tuple[str, str], ...]
 
 
 class Checker:
@@ -36,16 +34,15 @@ class Checker:
 
     def check(self, summaries: Sequence[str], dialogues: Sequence[Turns]) -> list[Verdict]:
         """A dialogue's summaries are checked together, and each distinct sentence once."""
-        keys = [tuple(map(tuple, turns)) for turns in dialogues]
+        keys = [tuple((speaker, text) for speaker, text in turns) for turns in dialogues]
         split = list(map(sentences, summaries))
-        asked: dict[tuple, dict[str, None]] = defaultdict(dict)
+        asked: dict[Turns, dict[str, None]] = defaultdict(dict)
         for key, texts in zip(keys, split, strict=True):
             asked[key] |= dict.fromkeys(texts)
-        quiet = None if logger.isEnabledFor(logging.WARNING) else True  # None: but in a terminal
 
-        def work(own: Sequence[Dialogue]) -> list[dict[str, Claim]]:
+        def work(own: Sequence[Turns]) -> list[dict[str, Claim]]:
             claims: list[dict[str, Claim]] = []
-            with tqdm(total=len(own), desc="Checking", leave=False, disable=quiet) as bar:
+            with progress_bar(logger, "Checking", len(own)) as bar:
                 for chunk in batched(own, CHUNK):
                     claims += self._claims({turns: list(asked[turns]) for turns in chunk})
                     bar.update(len(chunk))
@@ -57,7 +54,7 @@ class Checker:
             for key, texts in zip(keys, split, strict=True)
         ]
 
-    def _claims(self, asked: dict[Dialogue, list[str]]) -> Iterator[dict[str, Claim]]:
+    def _claims(self, asked: dict[Turns, list[str]]) -> Iterator[dict[str, Claim]]:
         """A sentence is judged by the part that affirms it most, and by its weakest piece."""
         parts = {turns: list(self._parts(turns)) for turns in asked}
         room = int(self.critic.length * SENTENCE)
@@ -71,7 +68,7 @@ class Checker:
         ]
         answers = dict(zip(pairs, self.critic.answer(pairs).tolist(), strict=True))
 
-        def support(turns: Dialogue, piece: str) -> float:
+        def support(turns: Turns, piece: str) -> float:
             yes, no = max((answers[part, piece] for part in parts[turns]), default=(-inf, 0))
             return float(expit(yes - no))
 
@@ -82,7 +79,7 @@ class Checker:
                 for text in texts
             }
 
-    def _parts(self, turns: Dialogue) -> Iterator[str]:
+    def _parts(self, turns: Turns) -> Iterator[str]:
         room = int(self.critic.length * CONTEXT)
         part: deque[tuple[str, int]] = deque()
         used = 0

@@ -9,6 +9,7 @@ import transformers
 from torch import Tensor
 
 from dialsumm_eval.common import pretrained
+from dialsumm_eval.common.batching import by_length
 from dialsumm_eval.common.errors import LoadError
 
 CPU_BATCH, GPU_BATCH = 1024, 16_384  # tokens in a pass
@@ -46,13 +47,9 @@ class Critic(ABC):
     def answer(self, pairs: Sequence[tuple[str, str]]) -> Tensor:
         """[pairs, 2]: for each context and sentence, the log-probabilities of yes and of no."""
         rows = [self.encode(*pair) for pair in pairs]
-        sizes = [len(row["input_ids"]) for row in rows]
-        left = sorted(range(len(rows)), key=sizes.__getitem__)  # so that padding is slight
-        budget = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+        sizes = {number: len(row["input_ids"]) for number, row in enumerate(rows)}
         found = torch.empty(len(rows), 2)
-        while left:
-            count = min(len(left), max(1, budget // sizes[left[-1]]))
-            batch = [left.pop() for _ in range(count)]
+        for batch in by_length(sizes, CPU_BATCH if self.device.type == "cpu" else GPU_BATCH):
             inputs = self.tokenizer.pad([rows[n] for n in batch], return_tensors="pt")
             scores = self.logits(inputs.to(self.device)).log_softmax(-1).cpu()
             found[batch] = torch.stack([scores[:, x].logsumexp(1) for x in (self.yes, self.no)], 1)

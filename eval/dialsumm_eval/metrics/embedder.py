@@ -12,10 +12,11 @@ import numpy as np
 import torch
 import transformers
 from cachetools import LRUCache
-from tqdm import tqdm
 
 from dialsumm_eval.common import pretrained
+from dialsumm_eval.common.batching import by_length
 from dialsumm_eval.common.errors import InputError
+from dialsumm_eval.common.progress import progress_bar
 from dialsumm_eval.common.sharing import Share, alone
 
 logger = logging.getLogger(__name__)
@@ -83,12 +84,11 @@ class Embedder:
         for first, second in dict.fromkeys(pairs):
             if has_words[first] and has_words[second]:
                 seconds[first].append(second)
-        quiet = None if logger.isEnabledFor(logging.WARNING) else True  # None: but in a terminal
 
         def work(firsts: Sequence[str]) -> list[dict[str, float]]:
             own = [(first, second) for first in firsts for second in seconds[first]]
             scores: dict[str, dict[str, float]] = {first: {} for first in firsts}
-            with tqdm(total=len(own), desc=title, unit="pair", leave=False, disable=quiet) as bar:
+            with progress_bar(logger, title, len(own), "pair") as bar:
                 for chunk, texts in _chunks(own, tokens):
                     vectors = self._embed(texts, tokens)
                     for a, b in chunk:
@@ -101,12 +101,8 @@ class Embedder:
 
     def _embed(self, texts: list[str], tokens: Tokens) -> dict[str, torch.Tensor]:
         vectors = {text: self._cache[text] for text in texts if text in self._cache}
-        # Longest first, so that a batch is nearly free of padding.
-        new = sorted((t for t in texts if t not in vectors), key=lambda t: -len(tokens[t]))
-        budget = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
-        while new:
-            size = max(1, budget // len(tokens[new[0]]))
-            batch, new = new[:size], new[size:]
+        new = {text: len(tokens[text]) for text in texts if text not in vectors}
+        for batch in by_length(new, CPU_BATCH if self.device.type == "cpu" else GPU_BATCH):
             states = self._forward([tokens[text] for text in batch])
             for text, padded in zip(batch, states, strict=True):
                 # A copy, or one cached text would keep its whole batch alive.
